@@ -81,3 +81,7 @@ class Run:
     def __exit__(self, *exception: object) -> None:
         if self._bar is not None:
             self._bar.close()
+
+
+# For a short step inside another call, which should still stop on Ctrl-C.
+QUIETLY = Run("", 1, False)

@@ -1,15 +1,12 @@
 from typing import Self, final
 
-from ..models.arrays import Floats, Indices, Integers, ModelArrays
+from ..models.arrays import Floats, Integers, ModelArrays
 from ..runtime import Run
 
-__all__ = ["Span", "coarsest_lumping", "equal_rows", "shortest_witness", "sparse_quotient"]
+__all__ = ["Span", "coarsest_lumping", "equal_rows", "shortest_witness"]
 
 def coarsest_lumping(run: Run, model: ModelArrays, tol: float) -> tuple[Integers, Integers]: ...
 def equal_rows(run: Run, model: ModelArrays, tol: float) -> tuple[Integers, Integers]: ...
-def sparse_quotient(
-    run: Run, model: ModelArrays, partition: Integers, kept: Integers
-) -> tuple[Floats, Indices, Integers]: ...
 def shortest_witness(
     run: Run,
     a: ModelArrays,

@@ -13,7 +13,7 @@ from ..models.base import WordModel
 from ..runtime import Run
 from .krylov import Step, keeps_rare_words, minimal, too_large
 from .lifts import unlifted
-from .quotients import StateMap, trimmed_and_lumped
+from .quotients import StateMap, membership, trimmed_and_lumped
 from .witness import MAX_BASIS_ENTRIES
 
 
@@ -33,7 +33,8 @@ class ExactReduction:
     @cached_property
     def projection(self) -> Sparse:
         """Shape `(n, k)`."""
-        return self._composed(self._states.membership(), spread_backward=True)
+        numbers, kept = self._states
+        return self._composed(membership(numbers, len(kept)), spread_backward=True)
 
     @cached_property
     def dilation(self) -> Sparse:

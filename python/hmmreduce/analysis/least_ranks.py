@@ -3,10 +3,10 @@
 import numpy as np
 from scipy import sparse
 from scipy.linalg import lapack
-from scipy.sparse import csgraph
 
 from ..models.arrays import Floats, Sparse
 from ..models.base import WordModel
+from ..models.graph import distances
 from ..models.stochastic import FactoredModel
 
 # Smaller models are quick to search.
@@ -22,8 +22,7 @@ def least_order(trimmed: WordModel) -> int:
     """A model of order `k` emits each of its symbols within `k` steps, if it ever does."""
     if not isinstance(trimmed, FactoredModel):
         return 1
-    moves, starts = sparse.csr_array(trimmed.transition), np.flatnonzero(trimmed.initial)
-    steps = csgraph.dijkstra(moves, indices=starts, unweighted=True, min_only=True)
+    steps = distances(trimmed.transition, trimmed.initial)
     emitted, earliest = sparse.coo_array(trimmed._emission()), np.full(trimmed.n_symbols, np.inf)
     np.minimum.at(earliest, emitted.col, steps[emitted.row])
     return int(earliest[np.isfinite(earliest)].max()) + 1

@@ -7,11 +7,11 @@ those are each found in one step. The guess proves nothing: the caller checks it
 
 import numpy as np
 from scipy import linalg
-from scipy.sparse import csgraph
 
 from ..interrupts import interruptibly
 from ..models.arrays import Floats, dense
 from ..models.base import WordModel
+from ..models.graph import components
 from ..models.stochastic import FactoredModel
 
 MAX_STATES = 2048
@@ -69,7 +69,7 @@ def _present_parts(weights: Floats, values: Floats, modes: Floats) -> Floats:
     is_simple = is_same.sum(axis=1) == 1
     parts = [(np.abs(weights[:, is_simple]).max(axis=0), modes[is_simple])]
     if not is_simple.all():
-        group = csgraph.connected_components(is_same)[1]
+        group = components(is_same)
         for number in np.unique(group[~is_simple]):
             members = group == number
             _, sizes, rows = np.linalg.svd(weights[:, members] @ modes[members], False)

@@ -45,11 +45,17 @@ def checked_partition(partition: PartitionLike, model: WordModel) -> Integers:
         raise ModelError(
             f"partition has {len(given)} entries, but the model has {model.n_states} states"
         )
-    if given.dtype.kind not in "biuf" or not (np.isfinite(given) & (given == given.round())).all():
+    if given.dtype.kind not in "biu" and not (given.dtype.kind == "f" and _are_whole(given)):
         raise ModelError("the block numbers of partition must be integers")
     if given.min() < 0:
         raise ModelError(f"blocks count from 0, but state {given.argmin()} is in {given.min()}")
+    if int(given.max()) < len(given) and np.bincount(blocks := given.astype(np.int64)).all():
+        return blocks
     return np.unique(given, return_inverse=True)[1].astype(np.int64)
+
+
+def _are_whole(values: Floats) -> bool:
+    return bool((np.isfinite(values) & (values == values.round())).all())
 
 
 def _is_collection(value: Any) -> bool:

@@ -93,7 +93,7 @@ def _useful_states(system: System) -> NDArray[np.intp]:
     if starts.all() and ends.all():
         return np.arange(system.n_states)
     graph = system.graph()
-    useful = reachable(graph, starts) & reachable(graph.T, ends)  # type: ignore[arg-type]
+    useful = reachable(graph, starts) & reachable(graph.T, ends)
     return np.flatnonzero(useful) if useful.any() else np.zeros(1, np.intp)
 
 

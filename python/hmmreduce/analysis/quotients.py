@@ -6,16 +6,24 @@ import numpy as np
 from scipy import sparse
 
 from .._native import exact as native
-from ..models.arrays import Integers, Sparse
+from .._native.pooling import pooled
+from ..models.arrays import Floats, Integers, Sparse, sparse_square
 from ..models.automaton import Automaton
 from ..models.base import WordModel
 from ..models.chain import MarkovChain
-from ..models.edge import EdgeHMM
 from ..models.graph import reachable
 from ..models.hmm import HMM
 from ..models.names import Names, names_or_numbers
 from ..models.stochastic import FactoredModel
 from ..runtime import Run
+
+
+class Dilation(NamedTuple):
+    """The entries of a matrix `D` of blocks by states, in which the last block has some."""
+
+    blocks: Integers
+    states: Integers
+    shares: Floats
 
 
 class StateMap(NamedTuple):
@@ -24,14 +32,15 @@ class StateMap(NamedTuple):
     numbers: Integers
     kept: Integers
 
-    def membership(self) -> Sparse:
-        """The `n x k` matrix with a 1 at each state's new number."""
-        stays = self.numbers >= 0
-        parts = (np.ones(stays.sum()), self.numbers[stays], np.append(0, stays.cumsum()))
-        return sparse.csr_array(parts, shape=(len(stays), len(self.kept)))
-
     def then(self, later: "StateMap") -> "StateMap":
         return StateMap(np.append(later.numbers, -1)[self.numbers], self.kept[later.kept])
+
+
+def membership(numbers: Integers, order: int) -> Sparse:
+    """The matrix `L`, with a 1 at each state's number unless that is negative."""
+    stays = numbers >= 0
+    parts = (np.ones(stays.sum()), numbers[stays], np.append(0, stays.cumsum()))
+    return sparse.csr_array(parts, shape=(len(stays), order))
 
 
 def reachable_states(model: WordModel) -> StateMap:
@@ -58,25 +67,10 @@ def quotient(model: WordModel, run: Run, states: StateMap, names: Names = None) 
     numbers, kept = states
     if len(kept) == model.n_states:
         return model
-    starts = np.flatnonzero(model.initial != 0)
-    parts: dict[str, Any] = {
-        "initial": np.bincount(numbers[starts], model.initial[starts], len(kept)),
-        "symbols": model.symbols,
-    }
-    if isinstance(model, FactoredModel) and isinstance(model.transition, sparse.csr_array):
-        values, columns, ends = native.sparse_quotient(run, model._arrays, numbers, kept)
-        # SciPy would widen both index arrays to the larger type.
-        rows = values, columns.view(np.int32), ends.astype(np.int32) if ends[-1] < 2**31 else ends
-        parts["transition"] = sparse.csr_array(rows, shape=(len(kept), len(kept)))
-    elif isinstance(model, FactoredModel):
-        parts["transition"] = np.ascontiguousarray(model.transition[kept] @ states.membership())
-    else:
-        stacked = model._operators()[:, kept].reshape(-1, model.n_states) @ states.membership()
-        parts["operators"] = np.ascontiguousarray(stacked).reshape(-1, len(kept), len(kept))
+    selection = Dilation(np.arange(len(kept)), kept, np.ones(len(kept)))
+    parts = pooled_parts(model, run, numbers, selection)
     if isinstance(model, Automaton):
         return Automaton(final=model.final[kept], **parts)
-    if isinstance(model, EdgeHMM):
-        return EdgeHMM(states=names, **parts)
     if isinstance(model, HMM):
         parts["emission"] = model.emission[kept]
     elif isinstance(model, MarkovChain):
@@ -84,7 +78,20 @@ def quotient(model: WordModel, run: Run, states: StateMap, names: Names = None) 
         # Only names can keep the last symbols in the alphabet once no state has them.
         if parts["labels"].max() + 1 < model.n_symbols:
             parts["symbols"] = names_or_numbers(model.symbols, model.n_symbols)
-    # Sums of checked rows need no second check, which would take as long as the lumping.
-    result = object.__new__(type(model))
-    result._set(states=names, **parts)
-    return result
+    return model._of_checked(states=names, **parts)
+
+
+def pooled_parts(
+    model: WordModel, run: Run, numbers: Integers, dilation: Dilation, *, rescale: bool = False
+) -> dict[str, Any]:
+    """The symbols, `initial @ L`, and `D @ transition @ L` or `D @ operators[y] @ L`.
+
+    `L` sends each state to its number. `rescale` takes the rounding out of the sums of laws.
+    """
+    initial, moves = pooled(run, model._arrays, numbers, dilation, rescale)
+    parts, k = {"initial": initial, "symbols": model.symbols}, len(initial)
+    if isinstance(moves, tuple):
+        return parts | {"transition": sparse_square(*moves)}
+    if isinstance(model, FactoredModel):
+        return parts | {"transition": moves.reshape(k, k)}
+    return parts | {"operators": moves.reshape(-1, k, k)}

@@ -6,10 +6,10 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.sparse import csgraph
 
 from ..models.base import WordModel
 from ..models.chain import MarkovChain
+from ..models.graph import distances
 from ..models.stochastic import FactoredModel
 
 Mask: TypeAlias = NDArray[np.bool_]
@@ -82,8 +82,7 @@ def finds_forbidden_word(a: WordModel, b: WordModel, length: int, ends: Mask) ->
 
 def _lacks_pair(a: MarkovChain, b: MarkovChain, length: int, ends: Mask) -> bool:
     """Whether `a` emits two symbols in a row that `b` never does: a check with no budget."""
-    moves = sparse.csr_array(a.transition)
-    steps = csgraph.dijkstra(moves, indices=a.initial.nonzero()[0], unweighted=True, min_only=True)
+    steps = distances(a.transition, a.initial)
 
     def pairs(chain: MarkovChain, sources: Mask) -> NDArray[np.int64]:
         source, target = chain.transition.nonzero()

@@ -3,7 +3,7 @@
 from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from ..errors import ModelError
@@ -12,7 +12,6 @@ from ..models.arrays import Floats, Integers, Matrix, dense
 from ..models.chain import MarkovChain
 from ..models.foreign import as_model
 from ..models.graph import components, reachable
-from ..models.hmm import HMM
 from ..models.stochastic import StochasticModel
 
 WeightsLike: TypeAlias = ArrayLike | str | None
@@ -41,7 +40,7 @@ def state_weights(model: StochasticModel, weights: WeightsLike = None) -> Floats
     """One weight a state, summing to 1: the default, `"uniform"`, or the given numbers.
 
     The default is the stationary law of an irreducible chain, else `sum_t 0.99^t initial P^t`.
-    States that are not `live_states` weigh nothing.
+    States that may lead to an empty row weigh nothing.
     """
     if weights is None:
         if components(model.transition).any():
@@ -50,41 +49,25 @@ def state_weights(model: StochasticModel, weights: WeightsLike = None) -> Floats
     if isinstance(weights, str):
         if weights != "uniform":
             raise ModelError(f"weights must be 'uniform' or one number a state, not {weights!r}")
-        weights = np.ones(model.n_states)
+        return model._live_states / np.count_nonzero(model._live_states)
     given = validation.state_vector(weights, "weights", model.n_states)
     if given.min() < 0:
         raise ModelError(f"weights cannot be negative, but [{given.argmin()}] is {given.min():.6g}")
-    given *= live_states(model)
+    given *= model._live_states
     if not given.any():
         raise ModelError("weights must be positive for some state that has transitions")
     given /= given.max()
     return given / float(given.sum())
 
 
-def filled_states(model: StochasticModel) -> NDArray[np.bool_]:
-    """Mark the states that have no empty row."""
-    filled: NDArray[np.bool_] = model.transition.sum(axis=1) > 0
-    return filled & model.emission.any(axis=1) if isinstance(model, HMM) else filled
-
-
-def live_states(model: StochasticModel) -> NDArray[np.bool_]:
-    """Mark the states that never lead to an empty row; all that can be reached are among them.
-
-    Giving weight to any other could leave the merged model stuck in an empty row.
-    """
-    filled = filled_states(model)
-    if filled.all():
-        return filled
-    return ~reachable(model.transition.T, (~filled).astype(float))  # type: ignore[arg-type]
-
-
 def shares_in_blocks(model: StochasticModel, weights: Floats, partition: Integers) -> Floats:
     """Each state's share of its block. A block of weight zero is shared evenly."""
     totals = np.bincount(partition, weights)[partition]
-    for fallback in (live_states, filled_states):
-        if not totals.all():
-            weights = np.where(totals > 0, weights, fallback(model))
-            totals = np.bincount(partition, weights)[partition]
+    if totals.all():
+        return weights / totals
+    for fallback in (model._live_states, model._filled_states):
+        weights = np.where(totals > 0, weights, fallback)
+        totals = np.bincount(partition, weights)[partition]
     return weights / np.where(totals > 0, totals, 1)
 
 

@@ -41,13 +41,30 @@ class ModelArrays(NamedTuple):
         labels: Integers | None = None,
     ) -> "ModelArrays":
         """The arrays of a model with `A[y] = diag(emission[:, y]) @ transition`."""
-        pattern = None
-        if isinstance(transition, sparse.csr_array):
-            pattern = (transition.indices.astype(np.uint32), transition.indptr.astype(np.uint32))
-            transition = transition.data
+        values, pattern = kernel_matrix(transition)
         codes = None if labels is None else labels.astype(np.uint32)
         ones = np.ones(len(initial))
-        return cls(n_symbols, initial, ones, None, transition, pattern, emission, codes)
+        return cls(n_symbols, initial, ones, None, values, pattern, emission, codes)
+
+
+def kernel_matrix(matrix: Any) -> tuple[Floats, tuple[Indices, Indices] | None]:
+    """The values by rows and, for a sparse matrix, their columns and the start of each row."""
+    if isinstance(matrix, np.ndarray):
+        return np.ascontiguousarray(matrix, np.float64), None
+    rows = matrix.tocsr()
+    columns, starts = (
+        part.view(np.uint32) if part.dtype == np.int32 else part.astype(np.uint32)
+        for part in (rows.indices, rows.indptr)
+    )
+    return rows.data, (columns, starts)
+
+
+def sparse_square(values: Floats, columns: Indices, starts: Indices) -> Sparse:
+    """The matrix whose parts a kernel has returned."""
+    n = len(starts) - 1
+    # SciPy would widen both index arrays if either were unsigned.
+    ends = starts.view(np.int32) if starts[-1] < 2**31 else starts
+    return sparse.csr_array((values, columns.view(np.int32), ends), shape=(n, n))
 
 
 def dense(matrix: Matrix) -> Floats:

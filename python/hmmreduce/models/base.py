@@ -73,6 +73,13 @@ class WordModel(Frozen, ABC):
         """The constructor's arguments that build this model again."""
         return self.__getstate__()
 
+    @classmethod
+    def _of_checked(cls, **parts: Any) -> Self:
+        """A model of valid attributes, for which the checks would take longer than making them."""
+        model = object.__new__(cls)
+        model._set(**parts)
+        return model
+
     def _replace(self, **changes: Any) -> Self:
         return type(self)(**(self._arguments() | changes))
 

@@ -58,6 +58,10 @@ class EdgeHMM(StochasticModel):
         """As the constructor, with `operators[y, to, from]`."""
         return cls(transposed(operators, "operators"), *others, **options)
 
+    @classmethod
+    def _of_checked(cls, **parts: Any) -> Self:
+        return super()._of_checked(transition=_total(parts["operators"]), **parts)
+
     @property
     def n_symbols(self) -> int:
         return len(self.operators)

@@ -4,30 +4,22 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
-from scipy.sparse import csgraph
 
-from .arrays import Floats, Matrix
+from .._native import chain as native
+from ..runtime import QUIETLY
+from .arrays import Floats, Integers, MatrixLike, kernel_matrix
 
 
-def reachable(graph: Matrix, start: Floats) -> NDArray[np.bool_]:
+def distances(graph: MatrixLike, start: NDArray[Any]) -> Floats:
+    """The fewest steps to each state from one where `start` is not zero; infinite if no way."""
+    return native.distances(QUIETLY, kernel_matrix(graph), start != 0)
+
+
+def reachable(graph: MatrixLike, start: NDArray[Any]) -> NDArray[np.bool_]:
     """Mark the states that can be reached from those where `start` is not zero."""
-    marked: NDArray[np.bool_] = start != 0
-    if marked.all():
-        return marked
-    steps = csgraph.dijkstra(
-        _edges(graph), indices=np.flatnonzero(marked), unweighted=True, min_only=True
-    )
-    return np.isfinite(steps)
+    return np.isfinite(distances(graph, start))
 
 
-def components(graph: Matrix) -> NDArray[np.int32]:
+def components(graph: MatrixLike) -> Integers:
     """Number each state by its strongly connected component."""
-    if isinstance(graph, np.ndarray) and graph.all():
-        return np.zeros(len(graph), np.int32)
-    return csgraph.connected_components(_edges(graph), connection="strong")[1]
-
-
-def _edges(graph: Any) -> Any:
-    # Given a dense matrix, csgraph would take entries below 1e-8 for missing edges.
-    return sparse.csr_array(graph != 0)
+    return native.components(QUIETLY, kernel_matrix(graph))

@@ -79,8 +79,9 @@ def typical_words(
 
 def default_length(model: "StochasticModel") -> int:
     """100 of the slowest finite timescale of the states that can be reached, from 4,000 to 1e6."""
-    states = np.flatnonzero(reachable(model.transition, model.initial))
-    chain = model.transition[states][:, states]
+    chain = model.transition
+    if len(states := np.flatnonzero(reachable(chain, model.initial))) < model.n_states:
+        chain = chain[states][:, states]
     try:
         slowest = timescales(chain, 1, finite=True).max(initial=0)
     except ConvergenceError:

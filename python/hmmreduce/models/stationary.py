@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from .._native import stationary as native
+from .._native import chain as native
 from ..errors import ConvergenceError, ModelError
 from ..runtime import Run
 from .arrays import Floats, Matrix, Sparse, dense

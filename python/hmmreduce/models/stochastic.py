@@ -1,6 +1,7 @@
 """What the three probabilistic models have in common."""
 
 from abc import abstractmethod
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from ..runtime import Run
 from . import sampling, scoring
 from .arrays import Floats, Integers, Matrix, Sparse, dense
 from .base import WordModel
+from .graph import reachable
 from .names import names_or_numbers
 from .stationary import stationary_law
 from .timescales import timescales
@@ -44,6 +46,21 @@ class StochasticModel(WordModel):
     def _symbols_at(self, states: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """Mark the symbols after which the filter may be on one of the marked states."""
         return np.asarray(self._operators().any(axis=1) @ states)
+
+    @cached_property
+    def _filled_states(self) -> NDArray[np.bool_]:
+        """Mark the states that have no empty row."""
+        filled, emission = self.transition.sum(axis=1) > 0, self._arrays.emission
+        return np.asarray(filled if emission is None else filled & emission.any(axis=1))
+
+    @cached_property
+    def _live_states(self) -> NDArray[np.bool_]:
+        """Mark the states that never lead to an empty row; all that can be reached are among them.
+
+        Giving weight to any other could leave a merged model stuck in an empty row.
+        """
+        filled = self._filled_states
+        return filled if filled.all() else ~reachable(self.transition.T, ~filled)
 
     def _sampler(self, run: Run) -> Sampler:
         """The model's tables for drawing; they are kept, so that a short sample is cheap."""

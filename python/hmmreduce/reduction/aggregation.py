@@ -5,15 +5,19 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from .._native.pooling import mixed_emission
 from ..analysis.partitions import PartitionLike, blocks_of, checked_partition, merged_names
+from ..analysis.quotients import Dilation, membership, pooled_parts
 from ..analysis.weights import WeightsLike, mergeable, shares_in_blocks, state_weights
 from ..errors import ModelError
+from ..limits import require_memory
 from ..models import validation
-from ..models.arrays import Floats, Integers, MatrixLike, Sparse
+from ..models.arrays import Integers, MatrixLike, Sparse
 from ..models.chain import MarkovChain
 from ..models.edge import EdgeHMM
 from ..models.hmm import HMM
 from ..models.stochastic import FactoredModel, StochasticModel
+from ..runtime import QUIETLY
 
 _IDENTITY_TOLERANCE = 1e-9
 _ROUNDING = 1e-13
@@ -54,53 +58,48 @@ def aggregate(
     numbers = checked_partition(partition, source)
     if dilation is None:
         shares = shares_in_blocks(source, state_weights(source, weights), numbers)
-        return _merged(source, numbers, _membership(numbers, shares).T.tocsr())
+        kind, parts = _merged(source, numbers, Dilation(numbers, np.arange(len(shares)), shares))
+        return kind._of_checked(**parts)
     if weights is not None:
         raise ModelError("give weights or a dilation, not both")
-    spread = _checked_dilation(dilation, source, numbers)
+    entries = _checked_dilation(dilation, source, numbers).tocoo()
+    blocks, states = (axis.astype(np.int64) for axis in entries.coords)
+    kind, parts = _merged(source, numbers, Dilation(blocks, states, entries.data))
     try:
-        return _merged(source, numbers, spread)
+        for name in parts.keys() & {"transition", "emission", "operators"}:
+            _clear_negatives(parts[name], name)
+        return kind(**parts)
     except ModelError as cause:
         raise ModelError(f"this dilation gives no valid model: {cause}") from None
 
 
-def _membership(partition: Integers, values: Floats) -> Sparse:
-    """The `n x k` matrix with `values[i]` in the column of state `i`'s block."""
-    n = len(partition)
-    return sparse.csr_array((values, partition, np.arange(n + 1)), shape=(n, partition.max() + 1))
-
-
-def _merged(model: StochasticModel, partition: Integers, dilation: Sparse) -> StochasticModel:
-    membership = _membership(partition, np.ones(model.n_states))
-    common: dict[str, Any] = {
-        "initial": np.bincount(partition, model.initial),
-        "states": merged_names(blocks_of(partition, model)),
-        "symbols": model.symbols,
-    }
-    if not isinstance(model, FactoredModel):
-        n, k = membership.shape
-        pooled = np.asarray(model._operators().reshape(-1, n) @ membership).reshape(-1, n, k)
-        mixed = dilation @ pooled.transpose(1, 0, 2).reshape(n, -1)
-        operators = mixed.reshape(k, -1, k).transpose(1, 0, 2)
-        return EdgeHMM(_non_negative(operators, "operators"), **common)
-    transition = _non_negative(dilation @ model.transition @ membership, "transition")
+def _merged(
+    model: StochasticModel, partition: Integers, dilation: Dilation
+) -> tuple[type[StochasticModel], dict[str, Any]]:
+    """The kind of the merged model, and its attributes."""
+    parts = pooled_parts(model, QUIETLY, partition, dilation, rescale=True)
+    parts["states"] = names = tuple(merged_names(blocks_of(partition, model)))
+    k, m = len(names), model.n_symbols
+    if isinstance(model, EdgeHMM):
+        return EdgeHMM, parts
     if isinstance(model, MarkovChain):
         if model.labels is None and (partition == np.arange(model.n_states)).all():
-            return MarkovChain(transition, **common)
-        labels = np.zeros(dilation.shape[0], np.int64)
+            return MarkovChain, parts | {"labels": None}
+        labels = np.zeros(k, np.int64)
         labels[partition] = model._symbol_of_state()
         if (labels[partition] == model._symbol_of_state()).all():
-            return MarkovChain(transition, labels, **common)
-    return HMM(transition, _non_negative(dilation @ model._emission(), "emission"), **common)
+            return MarkovChain, parts | {"labels": labels}
+    require_memory(16 * k * m, f"an HMM of {k:,} states and {m:,} symbols")
+    emission = mixed_emission(QUIETLY, model._arrays, partition, dilation)
+    return HMM, parts | {"emission": emission.reshape(k, m)}
 
 
-def _non_negative(values: Any, name: str) -> Any:
+def _clear_negatives(values: Any, name: str) -> None:
     """Clear what a signed dilation leaves of an exact zero, and refuse anything more negative."""
     entries = values if isinstance(values, np.ndarray) else values.data
     if (least := entries.min(initial=0)) < -_ROUNDING:
         raise ModelError(f"the merged {name} would have the negative entry {least:.6g}")
     np.maximum(entries, 0, out=entries)
-    return values
 
 
 def _checked_dilation(dilation: MatrixLike, model: StochasticModel, partition: Integers) -> Sparse:
@@ -116,7 +115,7 @@ def _checked_dilation(dilation: MatrixLike, model: StochasticModel, partition: I
     if source.dtype.kind not in "biuf":
         raise ModelError(f"dilation must hold real numbers, not {source.dtype}")
     spread: Sparse = sparse.csr_array(source, dtype=np.float64)
-    excess = abs(spread @ _membership(partition, np.ones(n)) - sparse.eye_array(k)).max()
+    excess = abs(spread @ membership(partition, k) - sparse.eye_array(k)).max()
     if not excess <= _IDENTITY_TOLERANCE:
         raise ModelError(
             "row b of dilation must sum to 1 over block b and to 0 over every other block, "

@@ -3,37 +3,24 @@
 use hmmreduce_core::exact::krylov::{self, Limits};
 use hmmreduce_core::exact::side::Side;
 use hmmreduce_core::exact::{lumping, witness};
-use hmmreduce_core::model::{Model, Operators, Transition};
-use numpy::{IntoPyArray, PyArray1};
+use hmmreduce_core::model::{Model, Operators};
+use numpy::IntoPyArray;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::call::{Run, execute};
-use crate::model::{Array, ModelArrays, entries};
-
-type Flat<'py, T = f64> = Bound<'py, PyArray1<T>>;
-
-/// About how many operations one pass over the model takes.
-fn entry_count(model: &Model) -> f64 {
-    let count = match model.operators {
-        Operators::Dense(values) | Operators::Factored(Transition::Dense(values), _) => {
-            values.len()
-        }
-        Operators::Factored(Transition::Sparse(rows), _) => rows.values.len(),
-    };
-    (count + model.n_states) as f64
-}
+use crate::model::{Array, ModelArrays, Vector, entries, entry_count};
 
 #[pyfunction]
 fn coarsest_lumping<'py>(
     run: &Run<'py>,
     model: ModelArrays<'py>,
     tol: f64,
-) -> PyResult<(Flat<'py, i64>, Flat<'py, i64>)> {
+) -> PyResult<(Vector<'py, i64>, Vector<'py, i64>)> {
     let model = model.model()?;
     // One thread does the work, so a pool is worth waking only for the sake of Ctrl-C.
-    let work = entry_count(&model) + (model.n_states * model.n_symbols) as f64;
-    let (partition, firsts) = execute(run, work, |job| lumping::coarsest(job, &model, tol))?;
+    let (partition, firsts) =
+        execute(run, entry_count(&model), |job| lumping::coarsest(job, &model, tol))?;
     Ok((partition.into_pyarray(run.py()), firsts.into_pyarray(run.py())))
 }
 
@@ -42,7 +29,7 @@ fn equal_rows<'py>(
     run: &Run<'py>,
     model: ModelArrays<'py>,
     tol: f64,
-) -> PyResult<(Flat<'py, i64>, Flat<'py, i64>)> {
+) -> PyResult<(Vector<'py, i64>, Vector<'py, i64>)> {
     let model = model.model()?;
     let Operators::Factored(matrix, _) = model.operators else {
         return Err(PyValueError::new_err("the model has no single transition matrix"));
@@ -51,23 +38,6 @@ fn equal_rows<'py>(
         lumping::equal_rows(job, matrix, model.n_states, tol)
     })?;
     Ok((partition.into_pyarray(run.py()), firsts.into_pyarray(run.py())))
-}
-
-#[pyfunction]
-fn sparse_quotient<'py>(
-    run: &Run<'py>,
-    model: ModelArrays<'py>,
-    partition: Array<'py, i64>,
-    kept: Array<'py, i64>,
-) -> PyResult<(Flat<'py>, Flat<'py, u32>, Flat<'py, i64>)> {
-    let (model, partition, kept) = (model.model()?, entries(&partition)?, entries(&kept)?);
-    let Operators::Factored(Transition::Sparse(matrix), _) = model.operators else {
-        return Err(PyValueError::new_err("the model is not sparse"));
-    };
-    let rows =
-        execute(run, entry_count(&model), |job| lumping::quotient(job, matrix, partition, kept))?;
-    let py = run.py();
-    Ok((rows.values.into_pyarray(py), rows.columns.into_pyarray(py), rows.starts.into_pyarray(py)))
 }
 
 fn side<'a>(model: &'a ModelArrays, sizes: &'a ModelArrays, backward: bool) -> PyResult<Side<'a>> {
@@ -119,7 +89,7 @@ impl Span {
         self.0.defect()
     }
 
-    fn basis<'py>(&self, py: Python<'py>) -> (Flat<'py>, Flat<'py, i64>) {
+    fn basis<'py>(&self, py: Python<'py>) -> (Vector<'py>, Vector<'py, i64>) {
         let pivots = Vec::from_iter(self.0.pivots().iter().map(|&pivot| pivot as i64));
         (py.detach(|| self.0.basis()).into_pyarray(py), pivots.into_pyarray(py))
     }
@@ -128,7 +98,7 @@ impl Span {
         &self,
         run: &Run<'py>,
         view: (ModelArrays<'py>, ModelArrays<'py>, bool),
-    ) -> PyResult<Vec<Flat<'py>>> {
+    ) -> PyResult<Vec<Vector<'py>>> {
         let (side, py) = (side(&view.0, &view.1, view.2)?, run.py());
         let found = execute(run, spin_work(&side.model), |job| self.0.restrict(job, &side))?;
         let parts = [found.near_end, found.operators, found.far_end]
@@ -159,7 +129,6 @@ fn shortest_witness(
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(coarsest_lumping, module)?)?;
     module.add_function(wrap_pyfunction!(equal_rows, module)?)?;
-    module.add_function(wrap_pyfunction!(sparse_quotient, module)?)?;
     module.add_function(wrap_pyfunction!(shortest_witness, module)?)?;
     module.add_class::<Span>()
 }

@@ -10,7 +10,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::call::{Run, execute};
-use crate::model::{Array, ModelArrays, entries};
+use crate::model::{Array, ModelArrays, Vector, entries};
 
 /// About how many steps a call takes, over all its equations.
 const STEPS: f64 = 40.0;
@@ -35,7 +35,6 @@ impl SystemArrays<'_> {
 
 /// The high and low parts of a squared norm, its radius, and its sensitivity.
 type KnownNorm = (f64, f64, f64, f64);
-type Vector<'py> = Bound<'py, PyArray1<f64>>;
 type Matrix<'py> = Bound<'py, PyArray2<f64>>;
 
 /// The transpose, which is the same memory read by rows.

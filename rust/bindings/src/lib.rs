@@ -4,12 +4,13 @@ use pyo3::prelude::*;
 
 mod aggregation;
 mod call;
+mod chain;
 mod exact;
 mod gramian;
 mod margin;
 mod model;
+mod pooling;
 mod refit;
-mod stationary;
 mod text;
 mod words;
 
@@ -17,13 +18,14 @@ type Register = fn(&Bound<'_, PyModule>) -> PyResult<()>;
 
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    let areas: [(&str, Register); 8] = [
+    let areas: [(&str, Register); 9] = [
         ("aggregation", aggregation::register),
+        ("chain", chain::register),
         ("exact", exact::register),
         ("gramian", gramian::register),
         ("margin", margin::register),
+        ("pooling", pooling::register),
         ("refit", refit::register),
-        ("stationary", stationary::register),
         ("text", text::register),
         ("words", words::register),
     ];

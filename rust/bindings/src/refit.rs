@@ -8,9 +8,8 @@ use numpy::PyArray1;
 use pyo3::prelude::*;
 
 use crate::call::{Run, execute, to_exception};
-use crate::model::{Array, ModelArrays, entries};
+use crate::model::{Array, ModelArrays, Vector, entries};
 
-type Vector<'py, T = f64> = Bound<'py, PyArray1<T>>;
 
 /// A model, its weights, and whether its symbols count apart from its states.
 type Source<'py> = (ModelArrays<'py>, Array<'py>, bool);

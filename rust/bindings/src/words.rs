@@ -1,7 +1,7 @@
 //! Running a model: word values, likelihoods, filtering and sampling.
 
 use hmmreduce_core::error::Result;
-use hmmreduce_core::model::{Emission, Model, Operators, Transition};
+use hmmreduce_core::model::Model;
 use hmmreduce_core::parallel::Job;
 use hmmreduce_core::words::{self, Absorption, Distance, Wide, Words};
 use numpy::{PyArray1, PyReadwriteArray1};
@@ -9,9 +9,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::call::{Run, execute, to_exception};
-use crate::model::{Array, ModelArrays, entries};
-
-type Vector<'py, T = f64> = Bound<'py, PyArray1<T>>;
+use crate::model::{Array, ModelArrays, Vector, entries, entry_count};
 
 /// A `hmmreduce.models.words.Words`: the symbols, and where each word starts.
 #[derive(FromPyObject)]
@@ -40,17 +38,7 @@ fn over_symbols<T: Send>(
 }
 
 fn packing_work(model: &Model) -> f64 {
-    let entries = match model.operators {
-        Operators::Dense(values) => values.len(),
-        Operators::Factored(transition, emission) => {
-            let moves = match transition {
-                Transition::Dense(values) => values,
-                Transition::Sparse(rows) => rows.values,
-            };
-            moves.len() + if let Emission::Dense(values) = emission { values.len() } else { 0 }
-        }
-    };
-    8.0 * entries as f64
+    8.0 * entry_count(model)
 }
 
 fn end_to_end(py: Python<'_>, words: Vec<Vec<u32>>) -> (Vector<'_, u32>, Vector<'_, u64>) {

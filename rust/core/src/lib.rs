@@ -6,11 +6,11 @@
 pub use hmmreduce_numerics::{error, linalg, parallel};
 
 pub mod aggregation;
+pub mod chain;
 pub mod exact;
 pub mod gramian;
 pub mod margin;
 pub mod model;
 pub mod refit;
-pub mod stationary;
 pub mod text;
 pub mod words;

@@ -1,8 +1,9 @@
 //! A word model, borrowed from its owner's row-major arrays.
 
+use crate::error::{Error, Result};
 use crate::linalg::View;
 
-/// A square matrix in compressed rows, with the columns of each row ascending.
+/// A matrix in compressed rows, with the columns of each row ascending.
 #[derive(Debug, Clone, Copy)]
 pub struct SparseRows<'a> {
     pub values: &'a [f64],
@@ -17,6 +18,78 @@ impl<'a> SparseRows<'a> {
         let range = self.starts[index] as usize..self.starts[index + 1] as usize;
         (&self.columns[range.clone()], &self.values[range])
     }
+
+    pub fn n_rows(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    /// Calls `visit(row, column, value)` on the entries, in the order in which they are stored.
+    #[inline(always)]
+    pub fn for_each(&self, mut visit: impl FnMut(usize, usize, f64)) {
+        for index in 0..self.n_rows() {
+            let (columns, values) = self.row(index);
+            columns.iter().zip(values).for_each(|(&at, &value)| visit(index, at as usize, value));
+        }
+    }
+}
+
+/// [`SparseRows`] that own their arrays.
+#[derive(Debug, Clone)]
+pub struct Rows {
+    pub values: Vec<f64>,
+    pub columns: Vec<u32>,
+    pub starts: Vec<u32>,
+}
+
+impl Default for Rows {
+    fn default() -> Self {
+        Self { values: Vec::new(), columns: Vec::new(), starts: vec![0] }
+    }
+}
+
+impl Rows {
+    /// From entries `(row, column, value)`, which keep their order within each row.
+    pub fn from_entries(
+        n_rows: usize,
+        entries: impl Iterator<Item = (usize, u32, f64)> + Clone,
+    ) -> Result<Self> {
+        let mut next = vec![0; n_rows + 1];
+        entries.clone().for_each(|(row, ..)| next[row + 1] += 1);
+        (0..n_rows).for_each(|row| next[row + 1] += next[row]);
+        let starts = next.iter().map(|&start| position(start)).collect::<Result<_>>()?;
+        let (mut values, mut columns) = (vec![0.0; next[n_rows]], vec![0; next[n_rows]]);
+        entries.for_each(|(row, column, value)| {
+            (columns[next[row]], values[next[row]]) = (column, value);
+            next[row] += 1;
+        });
+        Ok(Self { values, columns, starts })
+    }
+
+    pub fn reserve(&mut self, entries: usize) {
+        self.values.reserve(entries);
+        self.columns.reserve(entries);
+    }
+
+    #[inline]
+    pub fn push(&mut self, column: u32, value: f64) {
+        self.columns.push(column);
+        self.values.push(value);
+    }
+
+    #[inline]
+    pub fn end_row(&mut self) -> Result<()> {
+        position(self.values.len()).map(|end| self.starts.push(end))
+    }
+
+    pub fn view(&self) -> SparseRows<'_> {
+        SparseRows { values: &self.values, columns: &self.columns, starts: &self.starts }
+    }
+}
+
+#[inline]
+fn position(entries: usize) -> Result<u32> {
+    let text = || format!("a sparse matrix has {entries} entries; the limit is {}", u32::MAX);
+    entries.try_into().map_err(|_| Error::TooLarge(text()))
 }
 
 /// The matrix `P[from, to]`.
@@ -26,7 +99,24 @@ pub enum Transition<'a> {
     Sparse(SparseRows<'a>),
 }
 
-impl Transition<'_> {
+impl<'a> Transition<'a> {
+    /// Every number that is stored.
+    pub fn entries(&self) -> &'a [f64] {
+        match self {
+            Self::Dense(values) => values,
+            Self::Sparse(rows) => rows.values,
+        }
+    }
+
+    /// The numbers stored for one of the `n` rows, after their columns if it is sparse.
+    #[inline(always)]
+    pub fn stored_row(&self, n: usize, from: usize) -> (Option<&'a [u32]>, &'a [f64]) {
+        match self {
+            Self::Dense(values) => (None, &values[from * n..][..n]),
+            Self::Sparse(rows) => (Some(rows.row(from).0), rows.row(from).1),
+        }
+    }
+
     /// Calls `visit(to, probability)` on the non-zero entries of one of the `n` rows.
     #[inline(always)]
     pub fn for_each_in_row(&self, n: usize, from: usize, mut visit: impl FnMut(usize, f64)) {

@@ -67,9 +67,6 @@ class Merger:
 
     def merged(self, partition: Integers) -> HMM | EdgeHMM:
         """The aggregate, in which no probability has been rounded to zero."""
-        k, m = int(partition.max()) + 1, self._model.n_symbols
-        if not isinstance(self._model, EdgeHMM):
-            require_memory(24 * k * m, f"an HMM of {k:,} states and {m:,} symbols")
         merged = self._aggregate(partition, self.weights)
         if self.weights[self.weights > 0].min() * _least_probability(self._model) > _TINY:
             return merged

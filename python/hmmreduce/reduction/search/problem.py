@@ -9,7 +9,7 @@ import numpy as np
 from ... import arguments
 from ..._native.aggregation import Searcher
 from ...analysis.stability import resolve_discount
-from ...analysis.weights import WeightsLike, has_own_symbols, live_states, mergeable, state_weights
+from ...analysis.weights import WeightsLike, has_own_symbols, mergeable, state_weights
 from ...errors import LimitError, ModelError
 from ...limits import require_memory
 from ...models.arrays import Floats, dense
@@ -90,7 +90,7 @@ class Problem:
         if self.discount is None:
             return Searcher.information(run, fields, self.sequence)
         alphabet = letters(model, self.weights, self.discount)
-        return Searcher.l2(run, fields, live_states(model).tolist(), self.discount, alphabet)
+        return Searcher.l2(run, fields, model._live_states.tolist(), self.discount, alphabet)
 
     def difference(self, other: Self) -> str | None:
         """What sets `other` apart, in a few words; names of states and symbols do not count."""

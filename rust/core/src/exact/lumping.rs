@@ -3,20 +3,12 @@
 use super::arrivals::{Arrivals, unpacked};
 use super::refinement::Partition;
 use crate::error::Result;
-use crate::model::{Emission, Model, Operators, SparseRows, Transition};
+use crate::model::{Emission, Model, Operators, Transition};
 use crate::parallel::Job;
 
 /// So many columns of a few entries stay in the nearest cache.
 const TARGETS_AT_ONCE: usize = 128;
 const FEWEST_GATHERED: usize = 6;
-
-/// A matrix in compressed rows.
-#[derive(Debug)]
-pub struct Rows {
-    pub values: Vec<f64>,
-    pub columns: Vec<u32>,
-    pub starts: Vec<i64>,
-}
 
 /// Each state's block, numbered in order of first appearance, and each block's first state.
 ///
@@ -103,30 +95,4 @@ fn least_weight(model: &Model) -> f64 {
     // The upper halves of the bits err on the low side, and their minimum vectorises.
     let upper = rows.values.iter().map(|weight| (weight.to_bits() >> 32) as i32).min();
     f64::from_bits((upper.unwrap_or(0) as u64) << 32)
-}
-
-/// The rows `kept` of a sparse matrix, with the columns of each block of `partition` summed.
-pub fn quotient(job: &Job, matrix: SparseRows, partition: &[i64], kept: &[i64]) -> Result<Rows> {
-    let most = kept.iter().map(|&state| matrix.row(state as usize).0.len()).sum();
-    let (values, columns) = (Vec::with_capacity(most), Vec::with_capacity(most));
-    let mut rows = Rows { values, columns, starts: Vec::with_capacity(kept.len() + 1) };
-    rows.starts.push(0);
-    let mut sums = vec![0.0; kept.len()];
-    for &state in kept {
-        job.check()?;
-        let first = rows.columns.len();
-        let (targets, weights) = matrix.row(state as usize);
-        for (&target, &weight) in targets.iter().zip(weights) {
-            let block = partition[target as usize] as usize;
-            if sums[block] == 0.0 {
-                rows.columns.push(block as u32);
-            }
-            sums[block] += weight;
-        }
-        let blocks = &mut rows.columns[first..];
-        blocks.sort_unstable();
-        rows.values.extend(blocks.iter().map(|&block| std::mem::take(&mut sums[block as usize])));
-        rows.starts.push(rows.columns.len() as i64);
-    }
-    Ok(rows)
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::pair::Prefix;
 use super::step::{self, factors, largest};
-use crate::model::{Emission, Model, Operators, Transition};
+use crate::model::{Emission, Model, Operators};
 use crate::words::Wide;
 
 /// The rounding of one step with signs, for each state, relative to the norms of its factors.
@@ -30,10 +30,7 @@ impl<'a> Operand<'a> {
         let (matrices, emission): (&[f64], &[f64]) = match model.operators {
             Operators::Dense(values) => (values, &[]),
             Operators::Factored(transition, emission) => (
-                match transition {
-                    Transition::Dense(values) => values,
-                    Transition::Sparse(rows) => rows.values,
-                },
+                transition.entries(),
                 if let Emission::Dense(values) = emission { values } else { &[] },
             ),
         };

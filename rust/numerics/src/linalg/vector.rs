@@ -19,6 +19,15 @@ pub fn dot<T: Real>(a: &[T], b: &[T]) -> T {
     )
 }
 
+pub fn sum<T: Real>(a: &[T]) -> T {
+    sum_over(
+        a,
+        a,
+        #[inline(always)]
+        |a, _| a,
+    )
+}
+
 /// The Euclidean norm, to the accuracy of an `f64`.
 pub fn norm<T: Real>(a: &[T]) -> f64 {
     sum_over(

@@ -1,7 +1,9 @@
 //! A probabilistic model that owns its dense, row-major arrays, and its merged forms.
 
-use crate::linalg::vector;
+use crate::aggregation::pooling::Pooling;
+use crate::error::Result;
 use crate::model::{Emission, Model, Operators, Transition};
+use crate::parallel::Job;
 
 #[derive(Debug, Clone)]
 pub struct Dense {
@@ -74,70 +76,13 @@ impl Dense {
         self
     }
 
-    pub fn merged(&self, merger: &Merger) -> Self {
-        Self {
+    pub fn merged(&self, job: &Job, pooling: &Pooling) -> Result<Self> {
+        Ok(Self {
             n_symbols: self.n_symbols,
-            initial: merger.pool(&self.initial),
-            layers: merger.layers(&self.layers),
-            emission: merger.mix_rows(&self.emission),
-            ones: vec![1.0; merger.order],
-        }
-    }
-}
-
-/// The matrices `L` and `D` of one partition.
-pub struct Merger<'a> {
-    partition: &'a [u32],
-    pub order: usize,
-    shares: Vec<f64>,
-}
-
-impl<'a> Merger<'a> {
-    /// A block of weight zero is shared evenly among its `live` states.
-    pub fn new(partition: &'a [u32], order: usize, weights: &[f64], live: &[bool]) -> Self {
-        let mut merger = Self { partition, order, shares: Vec::new() };
-        let even: Vec<f64> = live.iter().map(|&live| f64::from(live)).collect();
-        let (totals, counts) = (merger.pool(weights), merger.pool(&even));
-        let share = |(state, &block): (usize, &u32)| match totals[block as usize] {
-            0.0 => even[state] / counts[block as usize].max(1.0),
-            total => weights[state] / total,
-        };
-        merger.shares = partition.iter().enumerate().map(share).collect();
-        merger
-    }
-
-    /// `row * L`.
-    pub fn pool(&self, row: &[f64]) -> Vec<f64> {
-        let mut sums = vec![0.0; self.order];
-        self.pool_into(&mut sums, row);
-        sums
-    }
-
-    fn pool_into(&self, sums: &mut [f64], row: &[f64]) {
-        self.partition.iter().zip(row).for_each(|(&block, value)| sums[block as usize] += value);
-    }
-
-    /// `D * matrix`, row-major.
-    pub fn mix_rows(&self, matrix: &[f64]) -> Vec<f64> {
-        let width = matrix.len() / self.partition.len();
-        let mut mixed = vec![0.0; self.order * width];
-        for (state, (&block, &share)) in self.partition.iter().zip(&self.shares).enumerate() {
-            let row = &matrix[state * width..][..width];
-            vector::add_scaled(&mut mixed[block as usize * width..][..width], share, row);
-        }
-        mixed
-    }
-
-    /// `D * layer * L`, for each layer.
-    pub fn layers(&self, layers: &[f64]) -> Vec<f64> {
-        let (n, k) = (self.partition.len(), self.order);
-        let mut merged = vec![0.0; layers.len() / (n * n) * k * k];
-        for (layer, target) in layers.chunks_exact(n * n).zip(merged.chunks_exact_mut(k * k)) {
-            for (row, sums) in self.mix_rows(layer).chunks_exact(n).zip(target.chunks_exact_mut(k))
-            {
-                self.pool_into(sums, row);
-            }
-        }
-        merged
+            initial: pooling.pool(&self.initial),
+            layers: pooling.layers(job, &self.layers)?,
+            emission: pooling.mix_rows(job, &self.emission)?,
+            ones: vec![1.0; pooling.order()],
+        })
     }
 }

@@ -3,7 +3,8 @@
 use nalgebra::DMatrix;
 
 use super::super::Problem;
-use super::dense::{Dense, Merger};
+use super::dense::Dense;
+use crate::aggregation::pooling::Pooling;
 use crate::error::{Error, Result};
 use crate::gramian::{SquaredNorm, System, squared_distance, squared_norm};
 use crate::linalg::{View, ViewMut, multiply, product};
@@ -78,15 +79,15 @@ impl Scorer {
         cutoff: f64,
         accuracy: f64,
     ) -> Result<Option<f64>> {
-        let merger = Merger::new(partition, self.order, &self.weights, &self.live);
-        if cutoff.is_finite() && self.short_words_exceed(job, &merger, cutoff)? {
-            return Ok(None);
-        }
-        let merged = self.model.merged(&merger).trimmed();
-        let (original, merged) = (system(&self.trimmed), system(&merged));
         // A small solve is too short to share among threads, or to need stopping.
         let serial = Job::serial();
-        let job = if self.stack.len() < SMALL { &serial } else { job };
+        let job = if self.stack.len() + self.model.emission.len() < SMALL { &serial } else { job };
+        let pooling = Pooling::weighted(partition, self.order, &self.weights, &self.live)?;
+        if cutoff.is_finite() && self.short_words_exceed(job, &pooling, cutoff)? {
+            return Ok(None);
+        }
+        let merged = self.model.merged(job, &pooling)?.trimmed();
+        let (original, merged) = (system(&self.trimmed), system(&merged));
         let known = Some(self.known);
         match squared_distance(job, (&original, known), &merged, self.discount, accuracy) {
             Ok(squared) => Ok(Some(squared.value.high.max(0.0).sqrt())),
@@ -95,12 +96,12 @@ impl Scorer {
         }
     }
 
-    fn short_words_exceed(&self, job: &Job, merger: &Merger, cutoff: f64) -> Result<bool> {
+    fn short_words_exceed(&self, job: &Job, pooling: &Pooling, cutoff: f64) -> Result<bool> {
         let (model, n, k) = (&self.model, self.model.n_states(), self.order);
         let (stack, initial) =
-            (stacked(&merger.layers(&model.layers), k), merger.pool(&model.initial));
-        let across = merger.mix_rows(&self.overlap);
-        let within = merger.mix_rows(&stacked(&across, n));
+            (stacked(&pooling.layers(job, &model.layers)?, k), pooling.pool(&model.initial));
+        let across = pooling.mix_rows(job, &self.overlap)?;
+        let within = pooling.mix_rows(job, &stacked(&across, n))?;
         let mut mixed = Levels::new((&self.stack, &model.initial), (&stack, &initial), &across);
         let mut own = Levels::new((&stack, &initial), (&stack, &initial), &within);
         // Nothing negative is added, so each length adds the same relative rounding.
