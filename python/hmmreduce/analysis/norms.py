@@ -70,7 +70,7 @@ def l2_of(prepared: Sequence[Prepared], discount: float, run: Run) -> float:
     """The l2 norm of one model, or of the difference of two."""
     systems = [each.system for each in prepared]
     minus, accuracy = systems[1] if len(systems) > 1 else None, max(s.accuracy for s in systems)
-    squared, _ = native.squared_l2(run, systems[0], minus, discount, 10 * accuracy, None)
+    squared, _ = native.squared_l2(run, systems[0], minus, discount, 10 * accuracy)
     return math.sqrt(max(squared, 0.0))
 
 

@@ -52,7 +52,7 @@ def resolve_discount(model: Dynamics, discount: float | None, run: Run) -> float
     """`discount` if the model's norm is finite under it; for `None`, 1 or else one that works."""
 
     def check(prepared: Sequence[Prepared], tried: float) -> float:
-        native.squared_l2(run, prepared[0].system, None, tried, 1.0, None)
+        native.squared_l2(run, prepared[0].system, None, tried, 1.0)
         return tried
 
     return solve_stably([model], discount, run, check)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from .._native.gramian import Overlap
 from ..errors import LimitError
 from ..limits import require_memory
 from ..models.arrays import Floats, Matrix, ModelArrays
@@ -26,6 +27,7 @@ class System(NamedTuple):
     arrays: ModelArrays
     inputs: Floats
     outputs: Floats
+    overlap: Overlap
 
     @property
     def n_states(self) -> int:
@@ -65,7 +67,8 @@ class System(NamedTuple):
                 emission=None if whole.emission is None else whole.emission[states],
                 labels=None if whole.labels is None else whole.labels[states].astype(np.int64),
             )
-        return System(arrays, self.inputs.take(states, axis=1), self.outputs.take(states, axis=1))
+        inputs, outputs = (ends.take(states, axis=1) for ends in (self.inputs, self.outputs))
+        return System(arrays, inputs, outputs, Overlap())
 
     def rescaled(self, scales: Floats) -> "System":
         """The same values, with each coordinate of the state multiplied by its scale."""
@@ -77,7 +80,7 @@ class System(NamedTuple):
         else:
             sources = np.repeat(scales, np.diff(graph.indptr))
             arrays = whole._replace(transition=graph.data * (scales[graph.indices] / sources))
-        return System(arrays, self.inputs * scales, self.outputs / scales)
+        return System(arrays, self.inputs * scales, self.outputs / scales, self.overlap)
 
     def require_solvable(self) -> None:
         """Raise a `LimitError` if dense Gramians of this size are out of reach."""
@@ -97,6 +100,6 @@ def as_dynamics(obj: object) -> Dynamics:
 def system_of(model: Dynamics) -> System:
     """All the model's states, as they are."""
     if isinstance(model, TreeSystem):
-        return System(model._arrays, model._inputs, model.C)
+        return System(model._arrays, model._inputs, model.C, Overlap())
     arrays = model._arrays
-    return System(arrays, arrays.initial[None], arrays.final[None])
+    return System(arrays, arrays.initial[None], arrays.final[None], Overlap())

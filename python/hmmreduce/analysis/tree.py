@@ -5,14 +5,25 @@ import math
 import numpy as np
 
 from .._native.exact import Span
+from .._native.gramian import squared_l2
+from ..errors import ConvergenceError, UnstableError
 from ..models.tree import TreeSystem
 from ..runtime import Run
-from .spectrum import spectral_radius
+from .spectrum import radius_of
 from .stability import MARGIN
+from .system import system_of
 
 
 def is_stable(tree: TreeSystem) -> bool:
-    return spectral_radius(tree) < 1 - MARGIN
+    system = system_of(tree)
+    system.require_solvable()
+    with Run("stability") as run:
+        try:
+            # Proving the norm finite is quicker than finding the radius, but may fail.
+            squared_l2(run, system, None, 1.0, 1.0)
+        except (UnstableError, ConvergenceError):
+            return radius_of(system, run) < 1 - MARGIN
+    return True
 
 
 def spans_all_states(tree: TreeSystem, *, backward: bool, tol: float) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -72,10 +73,19 @@ def balanced_truncation(
     return result
 
 
-def truncated(
-    run: Run, system: System, result: Balance
-) -> tuple[Floats, Floats, Floats, Floats, Floats]:
-    """The bases, then the inputs, operators and outputs in them. A zero system keeps one state."""
+class Truncated(NamedTuple):
+    """The bases, the system in them, and for an HMM its transition times the projection."""
+
+    projection: Floats
+    dilation: Floats
+    inputs: Floats
+    operators: Floats
+    outputs: Floats
+    moved: Floats
+
+
+def truncated(run: Run, system: System, result: Balance) -> Truncated:
+    """A system that is zero keeps one state."""
     projection, dilation = result.projection, result.dilation
     if len(dilation) == 0:
         projection, dilation = np.zeros((system.n_states, 1)), np.zeros((1, system.n_states))
@@ -85,9 +95,10 @@ def truncated(
     projection, dilation = projection * signs, dilation * signs[:, None]
     shape = (system.arrays.n_symbols, len(dilation), len(dilation))
     require_memory(32 * math.prod(shape), f"a truncation to order {len(dilation):,}")
-    operators = native.project(run, system.arrays, dilation, projection).reshape(shape)
+    operators = np.zeros(shape)
+    moved = native.project(run, system.arrays, dilation, projection, operators.reshape(-1))
     outputs = np.einsum("qi,ki->qk", system.outputs, dilation)
-    return projection, dilation, inputs * signs, operators, outputs
+    return Truncated(projection, dilation, inputs * signs, operators, outputs, moved)
 
 
 def _certified(
@@ -99,13 +110,19 @@ def _certified(
     progress: bool | None,
 ) -> Truncation:
     source, system = as_model(prepared.model), prepared.system
-    projection, dilation, inputs, operators, outputs = truncated(run, system, result)
-    reduced = Automaton(inputs[0], operators, outputs[0], symbols=source.symbols)
+    projection, dilation, inputs, operators, outputs, moved = truncated(run, system, result)
+    reduced = Automaton._of_checked(
+        initial=inputs[0], operators=operators, final=outputs[0], symbols=source.symbols
+    )
     order = reduced.n_states
     accuracy = _SQUARED_ERROR_ACCURACY * (1e-3 if system.n_states <= _EXTRA_DIGITS_UP_TO else 1)
     try:
-        squared, radius = native.squared_l2(
-            run, system, system_of(reduced), discount, accuracy, result.known_norm
+        squared, radius = native.squared_error(
+            run,
+            (system, result.known_norm),
+            (system_of(reduced), dilation, moved),
+            discount,
+            accuracy,
         )
     except UnstableError:
         raise ConvergenceError(

@@ -17,7 +17,7 @@ def truncated_tree(
 ) -> TreeSystem:
     with Run("balanced truncation", threads, progress) as run:
         prepared, result = _balanced(tree, order, run)
-        _, _, inputs, operators, outputs = truncated(run, prepared.system, result)
+        _, _, inputs, operators, outputs, _ = truncated(run, prepared.system, result)
     drives = inputs.reshape(tree.n_symbols, tree.n_inputs, -1)
     return TreeSystem(operators.transpose(0, 2, 1), drives.transpose(0, 2, 1), outputs)
 

@@ -1,13 +1,18 @@
 //! The Lyapunov-like equations, and balancing by their solutions.
 
-use hmmreduce_core::gramian::{self, Direction, Enclosure, Goal, Series, SquaredNorm, System};
+use std::sync::Arc;
+
+use hmmreduce_core::gramian::{
+    self, Direction, Enclosure, Goal, OwnOverlap, Projection, Series, SquaredNorm, System,
+};
 use hmmreduce_core::linalg::{Shape, Wide};
 use hmmreduce_core::model::rows_of;
 use nalgebra::DMatrix;
 use numpy::prelude::*;
-use numpy::{PyArray1, PyArray2};
+use numpy::{PyArray1, PyArray2, PyReadwriteArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::types::{PyTuple, PyType};
 
 use crate::call::{Run, execute};
 use crate::model::{Array, ModelArrays, Vector, entries};
@@ -17,19 +22,38 @@ const STEPS: f64 = 40.0;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Lyapunov>()?;
+    module.add_class::<Overlap>()?;
     module.add_function(wrap_pyfunction!(balance, module)?)?;
     module.add_function(wrap_pyfunction!(gramians, module)?)?;
     module.add_function(wrap_pyfunction!(project, module)?)?;
+    module.add_function(wrap_pyfunction!(squared_error, module)?)?;
     module.add_function(wrap_pyfunction!(squared_l2, module)?)
 }
 
-/// A model's arrays, its initial vectors as rows, and its final vectors as rows.
+/// Room for an HMM's sums over its alphabet, which several calls can then share.
+#[pyclass(frozen, module = "hmmreduce._native.gramian")]
+struct Overlap(Arc<OwnOverlap>);
+
+#[pymethods]
+impl Overlap {
+    #[new]
+    fn new() -> Self {
+        Self(Arc::default())
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyType>, Bound<'py, PyTuple>) {
+        (py.get_type::<Self>(), PyTuple::empty(py))
+    }
+}
+
+/// A `hmmreduce.analysis.system.System`.
 #[derive(FromPyObject)]
-struct SystemArrays<'py>(ModelArrays<'py>, Array<'py>, Array<'py>);
+struct SystemArrays<'py>(ModelArrays<'py>, Array<'py>, Array<'py>, Bound<'py, Overlap>);
 
 impl SystemArrays<'_> {
     fn system(&self) -> PyResult<System<'_>> {
-        Ok(System::new(self.0.model()?, entries(&self.1)?, entries(&self.2)?))
+        let system = System::new(self.0.model()?, entries(&self.1)?, entries(&self.2)?);
+        Ok(system.sharing(self.3.get().0.clone()))
     }
 }
 
@@ -54,9 +78,10 @@ struct Lyapunov {
 impl Lyapunov {
     #[new]
     fn new(run: &Run, system: SystemArrays, packed: bool) -> PyResult<Self> {
-        let (model, work) = (system.0.model()?, system.system()?.step_cost() / 10.0);
+        let system = system.system()?;
+        let work = system.step_cost() / 10.0;
         let shape = if packed { Shape::Lower } else { Shape::Full };
-        let operator = execute(run, work, |job| gramian::Lyapunov::new(job, &model, shape))?;
+        let operator = execute(run, work, |job| gramian::Lyapunov::new(job, &system, shape))?;
         Ok(Self { operator, work })
     }
 
@@ -124,14 +149,16 @@ fn project<'py>(
     model: ModelArrays,
     dilation: Array,
     projection: Array,
+    mut operators: PyReadwriteArray1<f64>,
 ) -> PyResult<Vector<'py>> {
-    let model = model.model()?;
+    let (model, operators) = (model.model()?, operators.as_slice_mut()?);
     let dilation = rows_of(entries(&dilation)?, model.n_states);
     let projection = rows_of(entries(&projection)?, dilation.nrows());
     let (n, k) = (model.n_states as f64, dilation.nrows() as f64);
     let work = n * k * (n + k * model.n_symbols as f64);
-    let operators = execute(run, work, |job| gramian::project(job, &model, dilation, projection))?;
-    Ok(PyArray1::from_vec(run.py(), operators))
+    let moved =
+        execute(run, work, |job| gramian::project(job, &model, dilation, projection, operators))?;
+    Ok(PyArray1::from_vec(run.py(), moved))
 }
 
 #[pyfunction]
@@ -141,22 +168,41 @@ fn squared_l2(
     minus: Option<SystemArrays>,
     discount: f64,
     accuracy: f64,
-    known: Option<KnownNorm>,
 ) -> PyResult<(f64, f64)> {
     let (system, minus) = (system.system()?, minus.as_ref().map(SystemArrays::system).transpose()?);
-    let known = known.map(|(high, low, radius, sensitivity)| SquaredNorm {
-        enclosure: Enclosure { value: Wide { high, low }, radius },
-        sensitivity,
-    });
     let cost = system.step_cost() + minus.as_ref().map_or(0.0, System::step_cost);
     let Enclosure { value, radius } = execute(run, STEPS * cost, |job| {
         job.describe("l2 norm");
         match &minus {
             Some(other) => {
-                gramian::squared_distance(job, (&system, known), other, discount, accuracy)
+                gramian::squared_distance(job, (&system, None), other, discount, accuracy)
             }
             None => gramian::squared_norm(job, &system, discount, accuracy),
         }
+    })?;
+    Ok((value.high, radius))
+}
+
+#[pyfunction]
+fn squared_error(
+    run: &Run,
+    original: (SystemArrays, KnownNorm),
+    reduced: (SystemArrays, Array, Array),
+    discount: f64,
+    accuracy: f64,
+) -> PyResult<(f64, f64)> {
+    let ((system, (high, low, radius, sensitivity)), (reduced, dilation, moved)) =
+        (original, reduced);
+    let (system, reduced) = (system.system()?, reduced.system()?);
+    let enclosure = Enclosure { value: Wide { high, low }, radius };
+    let known = Some(SquaredNorm { enclosure, sensitivity });
+    let dilation = rows_of(entries(&dilation)?, system.n_states());
+    let moved = rows_of(entries(&moved)?, reduced.n_states());
+    let cost = system.step_cost() + reduced.step_cost();
+    let Enclosure { value, radius } = execute(run, STEPS * cost, |job| {
+        job.describe("the error");
+        let reduced = reduced.made_by(Projection::new(job, &system, dilation, moved)?);
+        gramian::squared_distance(job, (&system, known), &reduced, discount, accuracy)
     })?;
     Ok((value.high, radius))
 }

@@ -10,7 +10,6 @@ use pyo3::prelude::*;
 use crate::call::{Run, execute, to_exception};
 use crate::model::{Array, ModelArrays, Vector, entries};
 
-
 /// A model, its weights, and whether its symbols count apart from its states.
 type Source<'py> = (ModelArrays<'py>, Array<'py>, bool);
 

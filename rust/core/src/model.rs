@@ -108,6 +108,18 @@ impl<'a> Transition<'a> {
         }
     }
 
+    /// The non-zero entries, by rows or `by_columns`.
+    pub fn compressed(&self, n: usize, by_columns: bool) -> Result<Rows> {
+        let mut entries = Vec::new();
+        for from in 0..n {
+            self.for_each_in_row(n, from, |to, value| {
+                let (row, column) = if by_columns { (to, from) } else { (from, to) };
+                entries.push((row, column as u32, value));
+            });
+        }
+        Rows::from_entries(n, entries.into_iter())
+    }
+
     /// The numbers stored for one of the `n` rows, after their columns if it is sparse.
     #[inline(always)]
     pub fn stored_row(&self, n: usize, from: usize) -> (Option<&'a [u32]>, &'a [f64]) {

@@ -132,6 +132,16 @@ impl Job {
         Ok((first?, second?))
     }
 
+    /// As [`Job::join`], but one after the other unless `is_worthwhile`.
+    pub fn join_if<A: Send, B: Send>(
+        &self,
+        is_worthwhile: bool,
+        first: impl FnOnce() -> Result<A> + Send,
+        second: impl FnOnce() -> Result<B> + Send,
+    ) -> Result<(A, B)> {
+        if is_worthwhile { self.join(first, second) } else { Ok((first()?, second()?)) }
+    }
+
     /// Runs a factorisation by faer, which cannot be interrupted, of a matrix with side `size`.
     ///
     /// A large one gets threads of its own: on cancellation this returns at once, and the call

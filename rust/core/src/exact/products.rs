@@ -22,7 +22,7 @@ pub fn both<A: Send, B: Send>(
     first: impl FnOnce() -> Result<A> + Send,
     second: impl FnOnce() -> Result<B> + Send,
 ) -> Result<(A, B)> {
-    if work < SHARED_WORK { Ok((first()?, second()?)) } else { job.join(first, second) }
+    job.join_if(work >= SHARED_WORK, first, second)
 }
 
 /// `target += scale * source`, for loops that are already inside `vectorized`.

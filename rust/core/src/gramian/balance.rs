@@ -6,7 +6,7 @@
 use nalgebra::DMatrix;
 
 use super::blur::{Sensitivity, State};
-use super::certified::Gramian;
+use super::certified::{FIRST_TRY, Gramian, ROUGH_TRY};
 use super::equation::Equation;
 use super::goal::{Goal, tails};
 use super::norm::SquaredNorm;
@@ -47,25 +47,37 @@ pub fn balance(
     series: Series,
     goal: Goal,
 ) -> Result<Balance> {
-    let (n, equation) = (system.n_states(), Equation::new(system, None));
     job.describe("Gramians");
-    let solve = |direction| Gramian::solve(job, &equation, n, direction, discount, series);
-    let gramians = equation.in_both_directions(job, Direction::BOTH, solve)?;
+    system.sum_alphabet(job, matches!(goal, Goal::Values(share) if share < 1e-9))?;
+    let (n, equation) = (system.n_states(), Equation::new(system, None));
+    // A cheap look at the leading values tells a large model how many digits it needs.
+    let preview_columns = match goal {
+        Goal::Order(order) | Goal::Bound(order) if 3 * (order + PREVIEW_COLUMNS) <= n => {
+            Some(order + PREVIEW_COLUMNS)
+        }
+        _ => None,
+    };
+    let first = if preview_columns.is_some() { ROUGH_TRY } else { FIRST_TRY };
+    let solve = |direction| Gramian::solve(job, &equation, direction, discount, series, first);
+    let gramians = equation.in_both_directions(job, Direction::BOTH, false, solve)?;
     let mut pair = Pair::new(job, equation, n, gramians);
 
-    // A cheap look at the leading values spares a large model a second factorisation.
-    match goal {
-        Goal::Order(order) | Goal::Bound(order) if order >= n => drop(pair.sharpen(0.0)?),
-        Goal::Order(order) | Goal::Bound(order) if 3 * (order + PREVIEW_COLUMNS) <= n => {
+    match (goal, preview_columns) {
+        (Goal::Order(order) | Goal::Bound(order), _) if order >= n => drop(pair.sharpen(0.0)?),
+        (Goal::Values(_), _) => {
+            let wanted = pair.preview(goal, 4)?;
+            pair.sharpen(wanted)?;
+        }
+        (_, Some(columns)) => {
+            let mut wanted = pair.preview(goal, columns)?;
+            if pair.blur() > 1.5 * leniency(n) * wanted {
+                pair.refine([FIRST_TRY; 2])?;
+                wanted = pair.preview(goal, columns)?;
+            }
             // Short factors can understate the tail thirtyfold, so only a clear shortfall counts.
-            let wanted = pair.preview(goal, order + PREVIEW_COLUMNS)?;
             if pair.blur() > 200.0 * wanted {
                 pair.sharpen(wanted)?;
             }
-        }
-        Goal::Values(_) => {
-            let wanted = pair.preview(goal, 4)?;
-            pair.sharpen(wanted)?;
         }
         _ => {}
     }
@@ -73,11 +85,14 @@ pub fn balance(
         job.describe("singular values");
         let factors = pair.factor(n)?;
         let bases = pair.eliminate(&factors, goal)?;
-        let blur = pair.sensitivity.blur(factors.defects);
+        let blur = pair.total_blur(&factors);
         let wanted = goal.wanted_blur(&factors.svd.values, blur, factors.shift);
         // The factors' own defect counts too, so the Gramians must do better than `wanted`.
-        let aim = wanted * leniency(n).min(1.0);
-        if blur <= leniency(n) * wanted || !pair.sharpen(aim * pair.blur() / blur)? {
+        let aim = wanted * leniency(n).min(1.0) * pair.blur() / blur;
+        pair.allow_squares(wanted);
+        let is_done = blur <= leniency(n) * wanted
+            || !(pair.sharpen(aim)? || factors.svd.blur > pair.spare_blur);
+        if is_done {
             let order = goal.states(&factors.svd.values, blur, factors.shift);
             return pair.finish(factors, bases, order);
         }
@@ -101,6 +116,8 @@ struct Pair<'a> {
     n: usize,
     gramians: [Gramian; 2],
     sensitivity: Sensitivity,
+    /// What the SVD may add to the blur, by working on the squares of the values.
+    spare_blur: f64,
 }
 
 struct Factors {
@@ -121,7 +138,7 @@ struct Bases {
 impl<'a> Pair<'a> {
     fn new(job: &'a Job, equation: Equation<'a>, n: usize, gramians: [Gramian; 2]) -> Self {
         let sensitivity = Self::whole_sensitivity(&gramians, n);
-        Self { job, equation, n, gramians, sensitivity }
+        Self { job, equation, n, gramians, sensitivity, spare_blur: 0.0 }
     }
 
     fn whole_sensitivity([forward, backward]: &[Gramian; 2], n: usize) -> Sensitivity {
@@ -144,39 +161,56 @@ impl<'a> Pair<'a> {
         self.sensitivity.blur(self.defects())
     }
 
+    fn total_blur(&self, factors: &Factors) -> f64 {
+        self.sensitivity.blur(factors.defects).hypot(factors.svd.blur)
+    }
+
+    fn allow_squares(&mut self, wanted: f64) {
+        self.spare_blur = 0.6 * leniency(self.n) * wanted;
+    }
+
+    fn refine(&mut self, tolerances: [Tolerance; 2]) -> Result<()> {
+        self.job.describe("more digits");
+        let Self { job, equation, gramians, sensitivity, n, .. } = self;
+        let [forward, backward] = gramians.each_mut();
+        let sides = [(forward, tolerances[0]), (backward, tolerances[1])];
+        let may_be_wide = matches!(tolerances[0], Tolerance::Absolute(_));
+        equation.in_both_directions(job, sides, may_be_wide, |(gramian, tolerance)| {
+            gramian.refine(job, equation, tolerance)
+        })?;
+        sensitivity.whole = Self::whole_sensitivity(gramians, *n).whole;
+        Ok(())
+    }
+
     /// Refines the Gramians until their blur is `wanted`; false if there was nothing to do.
     fn sharpen(&mut self, wanted: f64) -> Result<bool> {
         let before = self.blur();
         if before <= wanted {
             return Ok(false);
         }
-        self.job.describe("more digits");
-        let Self { job, equation, gramians, sensitivity, n } = self;
-        let ([forward, backward], defects) = (gramians.each_mut(), sensitivity.affordable(wanted));
-        let sides = [(forward, defects[0]), (backward, defects[1])];
-        equation.in_both_directions(job, sides, |(gramian, defect)| {
-            gramian.refine(job, equation, Tolerance::Absolute(defect))
-        })?;
-        sensitivity.whole = Self::whole_sensitivity(gramians, *n).whole;
+        self.refine(self.sensitivity.affordable(wanted).map(Tolerance::Absolute))?;
         Ok(self.blur() < 0.9 * before)
     }
 
     /// The blur that the goal seems to need, judging by factors with a few columns.
     fn preview(&mut self, goal: Goal, columns: usize) -> Result<f64> {
+        self.spare_blur = 0.0;
         let factors = self.factor(columns)?;
         let count = goal.states(&factors.svd.values, 0.0, factors.shift);
         self.sensitivity.states = self.bases(&factors, count)?.states;
-        Ok(goal.wanted_blur(&factors.svd.values, 0.0, 0.0))
+        let wanted = goal.wanted_blur(&factors.svd.values, 0.0, 0.0);
+        self.allow_squares(wanted);
+        Ok(wanted)
     }
 
     /// Eliminates as many states as the goal will surely keep, and gives one more than those.
     fn eliminate(&mut self, factors: &Factors, goal: Goal) -> Result<Bases> {
-        let Factors { svd, shift, defects, .. } = factors;
+        let Factors { svd, shift, .. } = factors;
         let mut count = goal.states(&svd.values, 0.0, *shift);
         let bases = self.bases(factors, if count == 0 { 0 } else { count + 1 })?;
         loop {
             self.sensitivity.states = bases.states[..count].to_vec();
-            match goal.states(&svd.values, self.sensitivity.blur(*defects), *shift) {
+            match goal.states(&svd.values, self.total_blur(factors), *shift) {
                 kept if kept < count => count = kept,
                 _ => return Ok(bases),
             }
@@ -215,7 +249,7 @@ impl<'a> Pair<'a> {
         Ok(Factors {
             columns,
             defects: [forward + of_lc, backward + of_lo],
-            svd: Svd::new(job, hankel)?,
+            svd: Svd::within(job, hankel, self.spare_blur)?,
             shift: in_product * size + in_svd,
         })
     }
@@ -242,16 +276,18 @@ impl<'a> Pair<'a> {
     }
 
     fn finish(mut self, factors: Factors, mut bases: Bases, order: usize) -> Result<Balance> {
-        let blur = self.sensitivity.blur(factors.defects);
+        let blur = self.total_blur(&factors);
         if order > self.sensitivity.states.len() {
             bases = self.bases(&factors, order + 1)?;
         }
-        let Factors { svd: Svd { values, .. }, shift, defects, .. } = factors;
+        let Factors { svd: Svd { values, blur: in_svd, .. }, shift, defects, .. } = factors;
         self.sensitivity.states = bases.states.get(..=order).unwrap_or_default().to_vec();
         let by_shares = self.sensitivity.least_last_value(defects);
         self.sensitivity.states.clear();
         let dropped = values.get(order).unwrap_or(&0.0);
-        let by_border = (dropped.powi(2) - self.sensitivity.blur(defects).powi(2)).max(0.0).sqrt();
+        let by_border = (dropped.powi(2) - self.sensitivity.blur(defects).hypot(in_svd).powi(2))
+            .max(0.0)
+            .sqrt();
 
         let projection = bases.projection.columns(0, order).into_owned();
         let mut leading = projection.clone();

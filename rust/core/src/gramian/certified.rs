@@ -18,7 +18,8 @@ use crate::parallel::Job;
 /// A radius this near to 1 counts as 1.
 const STABILITY_MARGIN: f64 = 1e-10;
 
-/// The tolerance of every first attempt.
+/// What `f32` reaches with one step in `f64`, and with two.
+pub(super) const ROUGH_TRY: Tolerance = Tolerance::Cheap(4e-9);
 pub(super) const FIRST_TRY: Tolerance = Tolerance::Cheap(1e-11);
 
 /// The packed matrix `Z`.
@@ -66,11 +67,12 @@ impl Gramian {
     pub fn solve(
         job: &Job,
         equation: &Equation,
-        n: usize,
         direction: Direction,
         discount: f64,
         series: Series,
+        first: Tolerance,
     ) -> Result<Self> {
+        let n = equation.left.n_states();
         let Stability { envelope, effort } =
             Stability::prove(job, equation, n, direction, discount)?;
         let source = equation.source(job, direction)?;
@@ -83,7 +85,7 @@ impl Gramian {
         };
         let terms = series.terms(vector::norm(&envelope)).into_iter().map(start).collect();
         let mut gramian = Self { envelope, source, terms };
-        gramian.refine(job, equation, FIRST_TRY)?;
+        gramian.refine(job, equation, first)?;
         Ok(gramian)
     }
 
@@ -144,15 +146,15 @@ pub fn gramians(
     discount: f64,
     accuracy: f64,
 ) -> Result<[DMatrix<f64>; 2]> {
+    system.sum_alphabet(job, false)?;
     let equation = Equation::new(system, None);
     let solve = |direction| {
-        let n = system.n_states();
+        let first = Tolerance::Cheap(1e-14);
         let mut gramian =
-            Gramian::solve(job, &equation, n, direction, discount, Series::Geometric)?;
-        gramian.refine(job, &equation, Tolerance::Cheap(1e-14))?;
+            Gramian::solve(job, &equation, direction, discount, Series::Geometric, first)?;
         let size = vector::norm(&gramian.value::<f64>()) / equation.norm(&gramian.envelope);
         gramian.refine(job, &equation, Tolerance::Absolute(accuracy * size))?;
         Ok(equation.matrix(&gramian.value()))
     };
-    equation.in_both_directions(job, Direction::BOTH, solve)
+    equation.in_both_directions(job, Direction::BOTH, false, solve)
 }

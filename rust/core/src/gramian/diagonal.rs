@@ -7,7 +7,7 @@
 use super::operator::Direction;
 use super::system::System;
 use crate::linalg::{Real, vector};
-use crate::model::{Emission, Operators, Transition};
+use crate::model::{Operators, Transition};
 
 /// A chain that needs more is slow, and its envelope would be loose.
 const MAX_STEPS: usize = 16;
@@ -18,14 +18,12 @@ pub(super) fn diagonal_envelope(
     direction: Direction,
     discount: f64,
 ) -> Option<Vec<f64>> {
-    let [model] = &system.parts[..] else { return None };
-    let Operators::Factored(transition, Emission::Dense(emission)) = model.operators else {
-        return None;
-    };
+    let (chances, model) = (system.own_chances()?, &system.parts[0]);
+    let Operators::Factored(transition, _) = model.operators else { return None };
     let (n, m) = (model.n_states, model.n_symbols);
     // The margin covers rounding here, and rows that sum to a little over 1.
     let weight = discount * (1.0 + 8.0 * f64::rounding(n + m));
-    let overlaps: Vec<f64> = emission.chunks(m).map(|row| weight * vector::dot(row, row)).collect();
+    let overlaps: Vec<f64> = chances.iter().map(|chance| weight * chance).collect();
     let forward = |z: &[f64]| moved(transition, &times(&overlaps, z), Direction::Forward);
     let u = above_its_image(n, forward)?;
     if direction == Direction::Forward {
@@ -87,7 +85,7 @@ mod tests {
     use super::super::Lyapunov;
     use super::*;
     use crate::linalg::Shape;
-    use crate::model::Model;
+    use crate::model::{Emission, Model};
     use crate::parallel::Job;
 
     #[test]
@@ -105,7 +103,7 @@ mod tests {
                 Model { n_states: n, n_symbols: m, initial: &ones, terminal: &ones, operators };
             let system = System::new(model, &ones, &ones);
             let job = Job::serial();
-            let map = Lyapunov::new(&job, &model, Shape::Full).unwrap();
+            let map = Lyapunov::new(&job, &system, Shape::Full).unwrap();
             for direction in [Direction::Forward, Direction::Backward] {
                 let z = diagonal_envelope(&system, direction, 0.8).unwrap();
                 let z = DMatrix::from_diagonal(&z.into());

@@ -5,10 +5,10 @@ use std::sync::{Arc, Mutex};
 use nalgebra::DMatrix;
 
 use super::operator::{Direction, Operator};
-use super::rounding::rounding_growth;
+use super::rounding::Growth;
 use super::system::System;
 use crate::error::Result;
-use crate::linalg::{Real, Shape, Wide, symmetric, vector};
+use crate::linalg::{Real, Wide, symmetric, vector};
 use crate::parallel::Job;
 
 /// Unknowns are flat: by columns or, between a system and itself, symmetric and packed.
@@ -26,28 +26,28 @@ pub(super) type Lazy<'a, T> = Mutex<Option<Arc<Operator<'a, T>>>>;
 
 impl<'a> Equation<'a> {
     pub fn new(left: &'a System<'a>, right: Option<&'a System<'a>>) -> Self {
-        let a = rounding_growth(&left.parts);
-        let b = right.map_or(a, |right| rounding_growth(&right.parts));
+        let a = Growth::of(left);
+        let b = right.map_or(a, Growth::of);
         let (single, double, wide) = Default::default();
-        Self { left, right, terms: a.0 + b.0, gain: a.1 * b.1, single, double, wide }
+        Self { left, right, terms: a.terms + b.terms, gain: a.gain * b.gain, single, double, wide }
     }
 
-    /// Whether summing over the alphabet takes longer than the steps that follow.
+    /// Whether the map in `f32` would take a long sum over the alphabet of its own.
     pub fn is_slow_to_build(&self) -> bool {
-        self.left.is_factored() && self.left.parts[0].n_symbols > 16 * self.left.n_states()
+        let sums_itself = self.right.is_some() || self.left.parts.len() > 1;
+        sums_itself && self.left.has_long_sums()
     }
 
-    /// Runs a task for each direction: side by side, unless both would build the same map.
+    /// Runs a task for each direction: side by side, unless both may make the same long sum.
     pub fn in_both_directions<P: Send, T: Send>(
         &self,
         job: &Job,
         [forward, backward]: [P; 2],
+        may_be_wide: bool,
         task: impl Fn(P) -> Result<T> + Sync,
     ) -> Result<[T; 2]> {
-        if self.is_slow_to_build() {
-            return Ok([task(forward)?, task(backward)?]);
-        }
-        Ok(job.join(|| task(forward), || task(backward))?.into())
+        let would_repeat = self.is_slow_to_build() || (may_be_wide && self.left.lacks_wide_sums());
+        Ok(job.join_if(!would_repeat, || task(forward), || task(backward))?.into())
     }
 
     pub fn flatten<T: Real>(&self, matrix: DMatrix<T>) -> Vec<T> {
@@ -64,7 +64,24 @@ impl<'a> Equation<'a> {
 
     /// The usual constant term: from the inputs going forward, and the outputs going backward.
     pub fn source(&self, job: &Job, direction: Direction) -> Result<Vec<Wide>> {
-        Ok(self.flatten(self.left.source(job, self.right.unwrap_or(self.left), direction)?))
+        let (left, right) = (self.left, self.right.unwrap_or(self.left));
+        let (n, k) = (left.n_states(), right.n_states());
+        let mut source = vector::zeros(if self.right.is_none() { n * (n + 1) / 2 } else { n * k });
+        for (a, b) in left.vectors(direction).chunks(n).zip(right.vectors(direction).chunks(k)) {
+            job.check()?;
+            let mut rest = &mut source[..];
+            for (j, weight) in b.iter().map(|b| b.to_wide()).enumerate() {
+                let entries = &a[if self.right.is_none() { j } else { 0 }..];
+                let column = rest.split_off_mut(..entries.len()).expect("it has room for each");
+                vector::update(
+                    column,
+                    if weight.high == 0.0 { &[] } else { entries },
+                    #[inline(always)]
+                    |sum: Wide, entry: f64| sum + weight * entry.to_wide(),
+                );
+            }
+        }
+        Ok(source)
     }
 
     /// A bound on the Frobenius norm.
@@ -90,9 +107,7 @@ impl<'a> Equation<'a> {
         let built = match built {
             Some(built) => built,
             None => {
-                let shape = if self.right.is_none() { Shape::Lower } else { Shape::Full };
-                let right = self.right.unwrap_or(self.left);
-                let built = Arc::new(Operator::new(job, &self.left.parts, &right.parts, shape)?);
+                let built = Arc::new(Operator::new(job, self.left, self.right)?);
                 operator.lock().expect("never held in a panic").get_or_insert(built).clone()
             }
         };

@@ -10,10 +10,10 @@ use std::sync::OnceLock;
 use nalgebra::DMatrix;
 
 use super::alphabet::summed;
-use super::factored_map::transposed;
+use super::moves::Moves;
 use super::operator::{Direction, Map};
 use crate::error::Result;
-use crate::linalg::{Real, Shape, View, product, vector, vectorized, view, zeros};
+use crate::linalg::{Real, Shape, View, copied, vector, vectorized, view, zeros};
 use crate::model::{Emission, Transition, rows_of};
 use crate::parallel::Job;
 
@@ -22,7 +22,7 @@ const MIXED_CHUNK: usize = 1 << 17;
 const MIXED_KEPT: usize = 1 << 25;
 
 pub(super) struct MixedMap<'a, T> {
-    transposed_transition: DMatrix<T>,
+    moves: Moves<T>,
     emission: Emission<'a>,
     /// One column for each symbol, which holds its operator by rows.
     operators: View<'a>,
@@ -36,14 +36,14 @@ impl<'a, T: Real> MixedMap<'a, T> {
         emission: Emission<'a>,
         operators: &'a [f64],
         [n, k]: [usize; 2],
-    ) -> Self {
+    ) -> Result<Self> {
         let kept = n.min(MIXED_KEPT / (k * k)).div_ceil(states_per_chunk(k));
-        Self {
-            transposed_transition: transposed(transition, n),
+        Ok(Self {
+            moves: Moves::new(transition, n, Direction::Forward)?,
             emission,
             operators: rows_of(operators, k * k).transpose(),
             mixtures: vec![OnceLock::new(); kept],
-        }
+        })
     }
 
     fn mixtures_of(&self, job: &Job, states: Range<usize>) -> Result<DMatrix<T>> {
@@ -62,7 +62,7 @@ impl<'a, T: Real> MixedMap<'a, T> {
     /// Multiplies each row of `x` by its state's mixture, or by the transpose if going backward.
     fn mix(&self, job: &Job, direction: Direction, x: &DMatrix<T>) -> Result<DMatrix<T>> {
         let k = x.ncols();
-        let (rows, mut images) = (x.transpose(), zeros(k, x.nrows()));
+        let (rows, mut images) = (copied::<T, T>(view(x).transpose()), zeros(k, x.nrows()));
         let length = states_per_chunk(k) * k;
         let chunks = rows.as_slice().chunks(length).zip(images.as_mut_slice().chunks_mut(length));
         job.for_each(chunks.enumerate(), |(chunk, (rows, images))| {
@@ -79,18 +79,16 @@ impl<'a, T: Real> MixedMap<'a, T> {
             }
             Ok(())
         })?;
-        Ok(images.transpose())
+        Ok(copied::<T, T>(view(&images).transpose()))
     }
 }
 
 impl<T: Real> Map<T> for MixedMap<'_, T> {
     fn apply(&self, job: &Job, direction: Direction, x: DMatrix<T>) -> Result<DMatrix<T>> {
-        let moves = view(&self.transposed_transition);
+        let moved = |x: &_| self.moves.before(job, direction, (x, Vec::new()), Shape::Full);
         match direction {
-            Direction::Forward => product(job, moves, view(&self.mix(job, direction, &x)?)),
-            Direction::Backward => {
-                self.mix(job, direction, &product(job, moves.transpose(), view(&x))?)
-            }
+            Direction::Forward => moved(&self.mix(job, direction, &x)?),
+            Direction::Backward => self.mix(job, direction, &moved(&x)?),
         }
     }
 }

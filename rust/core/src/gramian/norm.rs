@@ -67,13 +67,13 @@ impl SquaredNorm {
         };
         let mut sharp = against(&y.x, value);
         let model = &equation.left.parts[0];
-        if let (Operators::Factored(p, o), true) =
+        if let (Operators::Factored(p, _), true) =
             (model.operators, sharp.radius.min(plain.radius) > radius)
         {
             // Against a thin factor, `<R, L L'>` is cheap to find afresh in double-double.
             let factor = leading.map(Wide::from_f64);
             let (image, square) = job.join(
-                || image_of_square(job, (p, o), model.n_symbols, &factor),
+                || image_of_square(job, p, &equation.left.overlap(job)?, &factor),
                 || symmetric::packed_square(job, &factor),
             )?;
             let exact = inner(forward.source(), &square) - inner(&x.x, &square)
@@ -97,23 +97,29 @@ struct InnerProduct<'a> {
     outputs: Vec<Wide>,
     solution: Solution,
     sensitivity: f64,
+    /// For a system with itself, a bound on the norm of the matrix that proves it stable.
+    envelope: f64,
 }
 
 impl<'a> InnerProduct<'a> {
     fn new(job: &Job, a: &'a System, b: Option<&'a System>, discount: f64) -> Result<Self> {
+        if b.is_none() {
+            a.sum_alphabet(job, false)?;
+        }
         let equation = Equation::new(a, b);
         let source = equation.source(job, Direction::Forward)?;
         let mut outputs = equation.source(job, Direction::Backward)?;
         let mut solution = equation.start(Direction::Forward, discount, &source);
-        let mut sensitivity = 0.0;
+        let (mut sensitivity, mut envelope) = (0.0, 0.0);
         if b.is_none() {
             let n = a.n_states();
             symmetric::double_off_diagonal(&mut outputs, n);
             let stability = Stability::prove(job, &equation, n, Direction::Forward, discount)?;
             sensitivity = vector::dot(&stability.envelope, &vector::converted(&outputs));
+            envelope = equation.norm(&stability.envelope);
             solution.effort = stability.effort.unwrap_or(solution.effort);
         }
-        Ok(Self { equation, source, outputs, solution, sensitivity })
+        Ok(Self { equation, source, outputs, solution, sensitivity, envelope })
     }
 
     /// Refines to within `radius`, or with `None` as far as is cheap.
@@ -197,8 +203,38 @@ pub fn squared_distance(
     discount: f64,
     accuracy: f64,
 ) -> Result<Enclosure> {
-    let (mut of_a, mut of_b) = job
-        .join(|| Operand::new(job, a, known, discount), || Operand::new(job, b, None, discount))?;
+    let operands = |b| {
+        job.join(|| Operand::new(job, a, known, discount), || Operand::new(job, b, None, discount))
+    };
+    if let Some(projection) = &b.projection {
+        let by_projection = operands(b).and_then(|(of_a, of_b)| {
+            let ends = vector::norm(b.vectors(Direction::Forward)) * of_b.sensitivity().sqrt();
+            let envelope = of_b.solver.as_ref().map_or(f64::INFINITY, |solver| solver.envelope);
+            let drift = projection.drift(envelope, discount, ends);
+            let Enclosure { value, radius } = between(job, of_a, of_b, discount, accuracy / 2.0)?;
+            let most = (value.high.max(0.0) + radius).sqrt();
+            Ok(Enclosure { value, radius: radius + drift * (2.0 * most + drift) })
+        });
+        match by_projection {
+            Ok(it) if it.radius <= accuracy * it.value.high => return Ok(it),
+            _ => job.check()?,
+        }
+    }
+    let rounded = b.clone().made_by(None);
+    let (of_a, of_b) = operands(&rounded)?;
+    between(job, of_a, of_b, discount, accuracy)
+}
+
+fn between(
+    job: &Job,
+    mut of_a: Operand,
+    mut of_b: Operand,
+    discount: f64,
+    accuracy: f64,
+) -> Result<Enclosure> {
+    let (a, b) = (of_a.system, of_b.system);
+    // Side by side, they might each make the same long sum over the alphabet.
+    let are_apart = b.projection.is_none();
     let (left, right) = if a.is_factored() { (a, b) } else { (b, a) };
     let mut cross = InnerProduct::new(job, left, Some(right), discount)?;
     cross.sensitivity = (of_a.sensitivity() * of_b.sensitivity()).sqrt();
@@ -213,10 +249,12 @@ pub fn squared_distance(
         let share = |part: f64| radius.map(|radius| part * radius);
         // What is known of `a` may well do once the others are sharper, and its equation is large.
         let first_for_a = if of_a.solver.is_some() { share(0.7) } else { None };
-        let (cross, (a, b)) = job.join(
+        let (cross, (a, b)) = job.join_if(
+            are_apart,
             || cross.enclose(job, share(0.1)),
             || {
-                job.join(
+                job.join_if(
+                    are_apart,
                     || of_a.enclose(job, first_for_a, discount),
                     || of_b.enclose(job, share(0.1), discount),
                 )

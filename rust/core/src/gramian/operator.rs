@@ -2,14 +2,16 @@
 //!
 //! A symmetric result is computed only on and below the diagonal.
 
-use std::borrow::Cow;
-
 use nalgebra::DMatrix;
 
 use super::dense_map::DenseMap;
 use super::factored_map::FactoredMap;
 use super::kronecker_map::KroneckerMap;
 use super::mixed_map::MixedMap;
+use super::moves::Moves;
+use super::overlap::overlap;
+use super::projected_map::ProjectedMap;
+use super::system::System;
 use crate::error::Result;
 use crate::linalg::{Real, Shape, symmetric};
 use crate::model::{Model, Operators};
@@ -41,8 +43,9 @@ pub struct Lyapunov {
 
 impl Lyapunov {
     /// With `Shape::Lower` it takes and gives packed symmetric matrices, else any square ones.
-    pub fn new(job: &Job, model: &Model, shape: Shape) -> Result<Self> {
-        let map = map_between_alike(job, model, model, shape, |values| values.to_vec().into())?;
+    pub fn new(job: &Job, system: &System, shape: Shape) -> Result<Self> {
+        let model = &system.parts[0];
+        let map = map_between_alike(job, model, model, shape, Some(system))?;
         Ok(Self { map, n: model.n_states, shape })
     }
 
@@ -76,16 +79,24 @@ struct Block<'a, T> {
 }
 
 impl<'a, T: Real> Operator<'a, T> {
-    /// With `Shape::Lower`, the two sides are the same and `X` is symmetric.
-    pub fn new(job: &Job, left: &[Model<'a>], right: &[Model<'a>], shape: Shape) -> Result<Self> {
+    /// Without `right`, the two sides are the same and `X` is symmetric.
+    pub fn new(job: &Job, left: &System<'a>, right: Option<&System<'a>>) -> Result<Self> {
+        let shape = if right.is_none() { Shape::Lower } else { Shape::Full };
+        let right = right.unwrap_or(left);
+        if let Some(projection) = &right.projection {
+            let map = Box::new(ProjectedMap::new(job, projection, shape)?);
+            let size = (left.n_states(), right.n_states());
+            return Ok(Self { blocks: vec![Block { corner: (0, 0), size, map }] });
+        }
+        let alone = (shape == Shape::Lower && left.parts.len() == 1).then_some(left);
         let mut blocks = Vec::new();
         let mut row = 0;
-        for a in left {
+        for a in &left.parts {
             let mut column = 0;
-            for b in right {
+            for b in &right.parts {
                 if shape == Shape::Full || row >= column {
-                    let map =
-                        map_between(job, a, b, if row == column { shape } else { Shape::Full })?;
+                    let shape = if row == column { shape } else { Shape::Full };
+                    let map = map_between(job, a, b, shape, alone)?;
                     blocks.push(Block {
                         corner: (row, column),
                         size: (a.n_states, b.n_states),
@@ -111,38 +122,46 @@ impl<'a, T: Real> Operator<'a, T> {
     }
 }
 
+/// `alone` is the system that `a` and `b` both are, if there is one.
 fn map_between<'a, T: Real>(
     job: &Job,
     a: &Model<'a>,
     b: &Model<'a>,
     shape: Shape,
+    alone: Option<&System>,
 ) -> Result<Box<dyn Map<T> + 'a>> {
     match (a.operators, b.operators) {
         (Operators::Factored(p, emission), Operators::Dense(operators)) => {
-            Ok(Box::new(MixedMap::new(p, emission, operators, [a.n_states, b.n_states])))
+            Ok(Box::new(MixedMap::new(p, emission, operators, [a.n_states, b.n_states])?))
         }
-        _ => map_between_alike(job, a, b, shape, Cow::Borrowed),
+        _ => map_between_alike(job, a, b, shape, alone),
     }
 }
 
-/// `keep` borrows or copies dense operators.
-fn map_between_alike<'a, 'kept, T: Real>(
+fn map_between_alike<T: Real>(
     job: &Job,
-    a: &Model<'a>,
-    b: &Model<'a>,
+    a: &Model,
+    b: &Model,
     shape: Shape,
-    keep: impl Fn(&'a [f64]) -> Cow<'kept, [f64]>,
-) -> Result<Box<dyn Map<T> + 'kept>> {
+    alone: Option<&System>,
+) -> Result<Box<dyn Map<T>>> {
     use Operators::{Dense, Factored};
     let (sizes, m) = ([a.n_states, b.n_states], a.n_symbols);
     Ok(match (a.operators, b.operators) {
-        (Factored(p, of_a), Factored(q, of_b)) => {
-            Box::new(FactoredMap::new(job, [p, q], [of_a, of_b], sizes, m, shape)?)
-        }
+        (Factored(p, of_a), Factored(q, of_b)) => Box::new(FactoredMap {
+            left: Moves::new(p, sizes[0], Direction::Forward)?,
+            right: (shape == Shape::Full)
+                .then(|| Moves::new(q, sizes[1], Direction::Forward))
+                .transpose()?,
+            overlap: match alone {
+                Some(system) => system.overlap(job)?,
+                None => overlap(job, [of_a, of_b], sizes, m, shape)?,
+            },
+        }),
         (Dense(a), Dense(b)) if KroneckerMap::<T>::pays(m, sizes) => {
             Box::new(KroneckerMap::new(job, [a, b], sizes, shape)?)
         }
-        (Dense(a), Dense(b)) => Box::new(DenseMap::new([a, b].map(keep), sizes, shape)),
+        (Dense(a), Dense(b)) => Box::new(DenseMap::new(job, [a, b], sizes, shape)?),
         _ => unreachable!("callers put the factored model on the left"),
     })
 }

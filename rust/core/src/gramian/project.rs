@@ -1,18 +1,25 @@
 //! The operators of a model in smaller coordinates.
 
-use nalgebra::DMatrix;
-
+use super::moves::Moves;
+use super::operator::Direction;
 use crate::error::Result;
-use crate::linalg::{Shape, View, ViewMut, multiply_into, product, vector, view, zeros};
-use crate::model::{Emission, Model, Operators, Transition, rows_of};
+use crate::linalg::{Shape, View, ViewMut, copied, multiply_into, product, vector, view, zeros};
+use crate::model::{Emission, Model, Operators, rows_of};
 use crate::parallel::Job;
 
 const MAX_TERM_ENTRIES: usize = 1 << 20;
 
-/// `dilation * A[y] * projection` for each symbol, row-major and one after another.
-pub fn project(job: &Job, model: &Model, dilation: View, projection: View) -> Result<Vec<f64>> {
+/// Adds `dilation * A[y] * projection` for each symbol to `operators`, which are row-major zeros.
+///
+/// For an HMM, it returns the rows of the `P * projection` that they are made from.
+pub fn project(
+    job: &Job,
+    model: &Model,
+    dilation: View,
+    projection: View,
+    operators: &mut [f64],
+) -> Result<Vec<f64>> {
     let (n, m, k) = (model.n_states, model.n_symbols, dilation.nrows());
-    let mut operators = vec![0.0; m * k * k];
     let (transition, emission) = match model.operators {
         Operators::Factored(transition, emission) => (transition, emission),
         Operators::Dense(values) => {
@@ -21,25 +28,12 @@ pub fn project(job: &Job, model: &Model, dilation: View, projection: View) -> Re
                 let target = ViewMut::from_row_major_slice_mut(target, k, k);
                 multiply_into(job, target, Shape::Full, false, dilation, view(&half))
             })?;
-            return Ok(operators);
+            return Ok(Vec::new());
         }
     };
     // Column `i` is row `i` of `P * projection`.
-    let moved = match transition {
-        Transition::Dense(values) => {
-            product(job, projection.transpose(), rows_of(values, n).transpose())?
-        }
-        Transition::Sparse(_) => {
-            let rows = DMatrix::from_fn(k, n, |j, i| projection[(i, j)]);
-            let mut moved = zeros(k, n);
-            for (from, target) in moved.as_mut_slice().chunks_mut(k).enumerate() {
-                transition.for_each_in_row(n, from, |to, value| {
-                    vector::add_scaled(target, value, &rows.as_slice()[to * k..][..k]);
-                });
-            }
-            moved
-        }
-    };
+    let moves = Moves::new(transition, n, Direction::Backward)?;
+    let moved = moves.after(job, Direction::Backward, &copied(projection.transpose()))?;
     // State `i` adds `dilation[:, i] * moved[:, i]'` to the operator of each symbol that it emits.
     let Emission::Dense(laws) = emission else {
         for (i, row) in moved.as_slice().chunks(k).enumerate() {
@@ -50,7 +44,7 @@ pub fn project(job: &Job, model: &Model, dilation: View, projection: View) -> Re
                 }
             });
         }
-        return Ok(operators);
+        return Ok(moved.data.into());
     };
     let height = (MAX_TERM_ENTRIES / (n * k)).clamp(1, k);
     for first in (0..k).step_by(height) {
@@ -61,9 +55,9 @@ pub fn project(job: &Job, model: &Model, dilation: View, projection: View) -> Re
                 vector::add_scaled(target, dilation[(first + a, i)], row);
             }
         }
-        let all = ViewMut::from_column_major_slice_mut(&mut operators, k * k, m);
+        let all = ViewMut::from_column_major_slice_mut(operators, k * k, m);
         let target = all.subrows_mut(first * k, terms.nrows());
         multiply_into(job, target, Shape::Full, false, view(&terms), rows_of(laws, m))?;
     }
-    Ok(operators)
+    Ok(moved.data.into())
 }

@@ -70,7 +70,7 @@ struct Step {
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Tolerance {
     Absolute(f64),
-    /// This share of the solution's norm, not counting the rounding in the residual.
+    /// This share of the solution's norm, not counting rounding in `f64`.
     Cheap(f64),
 }
 
@@ -106,17 +106,23 @@ impl<'a> Equation<'a> {
     ) -> Result<()> {
         let mut stein = None;
         for _ in 0..MAX_CYCLES {
+            let size = self.norm(&solution.x).max(self.norm(source));
+            let in_double = self.rounding::<f64>(solution.discount) * size;
+            let is_single =
+                solution.rounding > 8.0 * in_double && solution.effort == Effort::Single;
             let (wanted, rounding) = match tolerance {
                 Tolerance::Absolute(wanted) => (wanted, solution.rounding),
-                Tolerance::Cheap(share) => {
-                    (share * self.norm(&solution.x).max(self.norm(source)), 0.0)
-                }
+                Tolerance::Cheap(share) => (share * size, f64::from(is_single) * solution.rounding),
             };
             if solution.residual_norm + rounding <= wanted || solution.is_final() {
                 return Ok(());
             }
+            let is_cheap = matches!(tolerance, Tolerance::Cheap(_));
             if rounding > wanted / 2.0 && !solution.is_wide {
-                self.recompute_residual(job, solution, source)?;
+                match is_single && (is_cheap || in_double <= wanted / 2.0) {
+                    true => self.recompute_residual(job, solution, &self.double, source)?,
+                    false => self.recompute_residual(job, solution, &self.wide, source)?,
+                }
                 continue;
             }
             let before = solution.residual_norm;
@@ -124,7 +130,6 @@ impl<'a> Equation<'a> {
             let affordable = (wanted / 4.0).max(solution.rounding / 16.0);
             let step = self.correction(job, solution, reduction, &mut stein)?;
             let step_norm = self.norm(&step.change);
-            let is_cheap = matches!(tolerance, Tolerance::Cheap(_));
             match step.outcome {
                 _ if !step_norm.is_finite() => {}
                 Some((residual, rounding)) if rounding <= affordable => {
@@ -244,13 +249,7 @@ impl<'a> Equation<'a> {
     ) -> Result<()> {
         // Only the map itself is rounded, which matters where it shrinks things a lot.
         let image = self.apply(job, operator, solution.direction, &vector::converted(change))?;
-        let discount = solution.discount.to_wide();
-        vector::update(
-            &mut solution.residual,
-            &image,
-            #[inline(always)]
-            |residual, image: T| residual + discount * image.to_wide(),
-        );
+        add_image(solution, &image);
         add(&mut solution.residual, -1.0, change);
         self.record(solution, change, self.rounding::<T>(solution.discount) * self.norm(change));
         Ok(())
@@ -267,23 +266,22 @@ impl<'a> Equation<'a> {
             solution.rounding <= 4.0 * self.rounding::<Wide>(solution.discount) * size;
     }
 
-    fn recompute_residual(
+    fn recompute_residual<T: Real>(
         &self,
         job: &Job,
         solution: &mut Solution,
+        operator: &Lazy<'a, T>,
         source: &[Wide],
     ) -> Result<()> {
-        solution.residual = self.subtract_image(job, &self.wide, solution, &solution.x)?;
-        vector::update(
-            &mut solution.residual,
-            source,
-            #[inline(always)]
-            |left_side, c| c - left_side,
-        );
+        let image =
+            self.apply(job, operator, solution.direction, &vector::converted(&solution.x))?;
+        solution.residual.copy_from_slice(source);
+        vector::add_scaled(&mut solution.residual, Wide::from_f64(-1.0), &solution.x);
+        add_image(solution, &image);
         solution.residual_norm = self.norm(&solution.residual);
         let size = self.norm(&solution.x).max(self.norm(source));
-        solution.rounding = self.rounding::<Wide>(solution.discount) * size;
-        solution.is_wide = true;
+        solution.rounding = self.rounding::<T>(solution.discount) * size;
+        solution.is_wide = size_of::<T>() == size_of::<Wide>();
         Ok(())
     }
 
@@ -308,6 +306,16 @@ impl<'a> Equation<'a> {
 }
 
 type Preconditioner<'a, T> = dyn Fn(&[T]) -> Result<Vec<T>> + 'a;
+
+fn add_image<T: Real>(solution: &mut Solution, image: &[T]) {
+    let discount = solution.discount.to_wide();
+    vector::update(
+        &mut solution.residual,
+        image,
+        #[inline(always)]
+        |residual, image: T| residual + discount * image.to_wide(),
+    );
+}
 
 fn add(target: &mut [Wide], sign: f64, change: &[f64]) {
     vector::update(

@@ -24,6 +24,7 @@ pub use table::word_table;
 pub use wide::Wide;
 
 use crate::error::{Error, Result};
+use crate::linalg::vector::sum_by;
 use crate::model::{Model, Operators};
 use crate::parallel::Job;
 
@@ -111,18 +112,6 @@ impl Drop for Pace<'_> {
     fn drop(&mut self) {
         self.job.advance(self.unreported as u64);
     }
-}
-
-/// A sum in several running totals, which the compiler can keep in vector registers.
-#[inline(always)]
-fn sum_by(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
-    let (chunks, rest) = values.as_chunks::<4>();
-    let mut totals = [0.0; 4];
-    for chunk in chunks {
-        totals = std::array::from_fn(|at| totals[at] + term(chunk[at]));
-    }
-    let rest: f64 = rest.iter().map(|&value| term(value)).sum();
-    (totals[0] + totals[2]) + (totals[1] + totals[3]) + rest
 }
 
 /// Scales `values` to sum to 1. If they sum to 0 it makes them all 0, and returns false.

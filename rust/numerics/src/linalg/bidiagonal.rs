@@ -25,8 +25,29 @@ impl Bidiagonal {
     /// The two diagonals of a matrix that is at least as tall as it is wide.
     pub fn of(matrix: &DMatrix<f64>) -> Self {
         let entry = |i: usize, j: usize| matrix.get((i, j)).copied().unwrap_or(0.0);
-        let mut rows: Vec<_> =
-            (0..matrix.ncols()).map(|i| [entry(i, i), entry(i, i + 1)]).collect();
+        Self::scaled((0..matrix.ncols()).map(|i| [entry(i, i), entry(i, i + 1)]).collect())
+    }
+
+    /// `B` with `B' B = T + lift I`, for the tridiagonal `T` in a lower triangle; and `lift`.
+    ///
+    /// `T` is semidefinite but for rounding, and `lift` is about the least that makes up for that.
+    pub fn root_of(matrix: &DMatrix<f64>) -> (Self, f64) {
+        let mut lift = f64::EPSILON * matrix.diagonal().amax() / 4.0;
+        loop {
+            let mut beside = 0f64;
+            let row = |i: usize| {
+                let pivot = matrix[(i, i)] + lift - beside * beside;
+                beside = matrix.get((i + 1, i)).unwrap_or(&0.0) / pivot.sqrt();
+                (pivot > 0.0).then_some([pivot.sqrt(), beside])
+            };
+            match (0..matrix.ncols()).map(row).collect() {
+                Some(rows) => return (Self::scaled(rows), lift),
+                None => lift *= 2.0,
+            }
+        }
+    }
+
+    fn scaled(mut rows: Vec<[f64; 2]>) -> Self {
         let scale = rows.as_flattened().iter().fold(f64::MIN_POSITIVE, |most, x| most.max(x.abs()));
         rows.as_flattened_mut().iter_mut().for_each(|entry| *entry /= scale);
         Self { rows, scale }

@@ -106,8 +106,8 @@ fn eliminate<T: Real>(
 
 fn subtract_square<T: Real>(job: &Job, target: ViewMut<T>, panel: View<T>) -> Result<()> {
     let negated =
-        DMatrix::from_fn(panel.nrows(), panel.ncols(), |i, j| T::default() - panel[(i, j)]);
-    multiply_into(job, target, Shape::Lower, true, view(&negated), panel.transpose())
+        DMatrix::from_fn(panel.ncols(), panel.nrows(), |j, i| T::default() - panel[(i, j)]);
+    multiply_into(job, target, Shape::Lower, true, panel, view(&negated))
 }
 
 /// Exchanges the states `early <= late` in the lower triangle, from column `first` on.

@@ -28,15 +28,37 @@ pub fn multiply<T: Real>(target: ViewMut<T>, left: View<T>, right: View<T>) {
 /// Writes `left * right` to `target`, or adds it, on the job's threads.
 pub fn multiply_into<T: Real>(
     job: &Job,
-    mut target: ViewMut<T>,
+    target: ViewMut<T>,
     shape: Shape,
     add: bool,
     left: View<T>,
     right: View<T>,
 ) -> Result<()> {
+    by_tiles(job, target, shape, [left, right], |tile, shape, a, b| T::gemm(tile, shape, add, a, b))
+}
+
+/// Adds the product of two matrices in `f64` to `target`, in the precision of that.
+pub fn multiply_doubles_into<T: Real>(
+    job: &Job,
+    target: ViewMut<T>,
+    shape: Shape,
+    factors: [View; 2],
+) -> Result<()> {
+    by_tiles(job, target, shape, factors, |tile, shape, a, b| {
+        T::gemm_doubles(tile, shape, true, a, b)
+    })
+}
+
+fn by_tiles<T: Real, U: Real>(
+    job: &Job,
+    mut target: ViewMut<T>,
+    shape: Shape,
+    [left, right]: [View<U>; 2],
+    gemm: impl Fn(ViewMut<T>, Shape, View<U>, View<U>) + Sync,
+) -> Result<()> {
     let (rows, columns) = target.shape();
     if rows.max(columns) <= TILE && rows * columns * left.ncols() <= WHOLE.pow(3) {
-        T::gemm(target, shape, add, left, right);
+        gemm(target, shape, left, right);
         return job.check();
     }
     // faer's kernels are 12 or 24 rows high, and are slow on what is left over.
@@ -62,7 +84,7 @@ pub fn multiply_into<T: Real>(
     }
     job.for_each(tiles, |(row, column, tile)| {
         let (left, right) = (left.subrows(row, tile.nrows()), right.subcols(column, tile.ncols()));
-        T::gemm(tile, if row == column { shape } else { Shape::Full }, add, left, right);
+        gemm(tile, if row == column { shape } else { Shape::Full }, left, right);
         Ok(())
     })
 }

@@ -5,7 +5,7 @@ use std::ops::{Add, Mul, Sub};
 use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::{Accum, Par};
 
-use super::{Shape, View, ViewMut, Wide};
+use super::{Shape, View, ViewMut, Wide, copied, view};
 
 /// A floating-point type with a fast matrix product.
 pub trait Real:
@@ -37,10 +37,13 @@ pub trait Real:
 
     /// Writes `left * right` to `target`, or adds it, on the calling thread.
     fn gemm(target: ViewMut<Self>, shape: Shape, add: bool, left: View<Self>, right: View<Self>);
+
+    /// The same, for factors in `f64`.
+    fn gemm_doubles(target: ViewMut<Self>, shape: Shape, add: bool, left: View, right: View);
 }
 
 macro_rules! hardware_real {
-    ($float:ty, $negligible:expr) => {
+    ($float:ty, $negligible:expr, $gemm_doubles:expr) => {
         impl Real for $float {
             #[inline(always)]
             fn from_f64(value: f64) -> Self {
@@ -71,11 +74,23 @@ macro_rules! hardware_real {
                 };
                 triangular::matmul(target, wanted, mode, left, full, right, full, 1.0, Par::Seq);
             }
+
+            fn gemm_doubles(target: ViewMut<Self>, shape: Shape, add: bool, a: View, b: View) {
+                $gemm_doubles(target, shape, add, a, b);
+            }
         }
     };
 }
 
 // `f32` only ever makes guesses from data scaled to about 1. Dropping what is negligible there
 // keeps products clear of subnormal numbers, which are slow.
-hardware_real!(f32, 1e-12);
-hardware_real!(f64, 0.0);
+hardware_real!(f32, 1e-12, |target, shape, add, left: View, right| {
+    f32::gemm(
+        target,
+        shape,
+        add,
+        view(&copied(left.transpose())).transpose(),
+        view(&copied(right)),
+    );
+});
+hardware_real!(f64, 0.0, f64::gemm);

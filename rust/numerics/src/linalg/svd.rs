@@ -1,9 +1,11 @@
 //! All the singular values, and only the leading vectors.
 //!
 //! faer reduces the matrix to bidiagonal form. A full SVD would then spend more than as long again
-//! on vectors that truncation throws away.
+//! on vectors that truncation throws away. Where half the digits will do, reducing the symmetric
+//! `A' A` takes a third of that time.
 
 use faer::dyn_stack::{MemBuffer, MemStack, StackReq};
+use faer::linalg::evd::tridiag;
 use faer::linalg::householder::apply_block_householder_sequence_on_the_left_in_place_with_conj as reflect;
 use faer::linalg::qr::no_pivoting::factor::recommended_block_size;
 use faer::linalg::svd::{self, ComputeSvdVectors, bidiag};
@@ -12,20 +14,35 @@ use faer::{Conj, Par};
 use nalgebra::DMatrix;
 
 use super::bidiagonal::Bidiagonal;
-use super::{View, ViewMut, product, view, view_mut, zeros};
+use super::{Real, Shape, View, ViewMut, multiply_into, product, vector, view, view_mut, zeros};
 use crate::error::{Error, Result};
 use crate::parallel::Job;
 
-/// A matrix, as reflections on either side of a bidiagonal one.
+/// Below this side, squaring saves nothing.
+const SQUARED_FROM: usize = 48;
+
+/// A matrix, as orthogonal ones on either side of a bidiagonal one.
 pub struct Svd {
     /// Descending.
     pub values: Vec<f64>,
+    /// Any sum of their squares may be off by the square of this, beyond the usual rounding.
+    pub blur: f64,
+    /// The values of `bidiagonal`: larger than `values` if it had to be made definite.
+    own_values: Vec<f64>,
     bidiagonal: Bidiagonal,
     reflectors: DMatrix<f64>,
-    left_blocks: DMatrix<f64>,
+    left: Left,
     right_blocks: DMatrix<f64>,
     /// Whether the matrix was wide, so that the rest is about its transpose.
     is_transposed: bool,
+}
+
+/// What gives the left vectors.
+enum Left {
+    /// The block factors of more reflections.
+    Blocks(DMatrix<f64>),
+    /// The matrix itself, whose square was reduced.
+    Matrix(DMatrix<f64>),
 }
 
 /// Singular values, and their vectors as columns.
@@ -36,9 +53,66 @@ pub struct Triplets {
 }
 
 impl Svd {
-    pub fn new(job: &Job, matrix: DMatrix<f64>) -> Result<Self> {
+    /// By the quicker method whose `blur` is at most `allowed`.
+    pub fn within(job: &Job, matrix: DMatrix<f64>, allowed: f64) -> Result<Self> {
         let is_transposed = matrix.nrows() < matrix.ncols();
-        let mut a = if is_transposed { matrix.transpose() } else { matrix };
+        let a = if is_transposed { matrix.transpose() } else { matrix };
+        let (rows, n) = a.shape();
+        // The rounding of the square and of its reduction, in the nuclear norm.
+        let root = (n as f64).sqrt();
+        let share = f64::rounding(rows) + root * (8.0 + root) * f64::EPSILON;
+        let blur = share.sqrt() * vector::norm(a.as_slice());
+        let is_in_range = (1e-100..1e100).contains(&blur);
+        let svd = match n >= SQUARED_FROM && blur <= allowed && is_in_range {
+            true => Self::by_squares(job, a, blur)?,
+            false => Self::directly(job, a)?,
+        };
+        Ok(Self { is_transposed, ..svd })
+    }
+
+    fn by_squares(job: &Job, a: DMatrix<f64>, blur: f64) -> Result<Self> {
+        let n = a.ncols();
+        let mut square = zeros(n, n);
+        multiply_into(
+            job,
+            view_mut(&mut square),
+            Shape::Lower,
+            false,
+            view(&a).transpose(),
+            view(&a),
+        )?;
+        let (reflectors, right_blocks) = job.library_call(n, move |par| {
+            let mut blocks = zeros(recommended_block_size::<f64>(n, n), n - 1);
+            let needed = tridiag::tridiag_in_place_scratch::<f64>(n, par, Default::default());
+            let (matrix, mut scratch) = (view_mut(&mut square), MemBuffer::new(needed));
+            let stack = MemStack::new(&mut scratch);
+            tridiag::tridiag_in_place(
+                matrix,
+                view_mut(&mut blocks),
+                par,
+                stack,
+                Default::default(),
+            );
+            (square, blocks)
+        })?;
+        let (bidiagonal, lift) = Bidiagonal::root_of(&reflectors);
+        let own_values = bidiagonal.singular_values(job)?;
+        let values =
+            own_values.iter().map(|value| (value * value - lift).max(0.0).sqrt()).collect();
+        let left = Left::Matrix(a);
+        Ok(Self {
+            values,
+            blur,
+            own_values,
+            bidiagonal,
+            reflectors,
+            left,
+            right_blocks,
+            is_transposed: false,
+        })
+    }
+
+    fn directly(job: &Job, mut a: DMatrix<f64>) -> Result<Self> {
         let (rows, n) = a.shape();
         let (reflectors, left_blocks, right_blocks) = job.library_call(n, move |par| {
             let block = recommended_block_size::<f64>(rows, n);
@@ -62,26 +136,50 @@ impl Svd {
         })?;
         let bidiagonal = Bidiagonal::of(&reflectors);
         let values = bidiagonal.singular_values(job)?;
-        Ok(Self { values, bidiagonal, reflectors, left_blocks, right_blocks, is_transposed })
+        let (own_values, left) = (values.clone(), Left::Blocks(left_blocks));
+        Ok(Self {
+            values,
+            blur: 0.0,
+            own_values,
+            bidiagonal,
+            reflectors,
+            left,
+            right_blocks,
+            is_transposed: false,
+        })
     }
 
     /// The triplets of the `count` largest values, which must be well above rounding.
     pub fn leading(&self, job: &Job, count: usize) -> Result<Triplets> {
-        let (rows, n) = self.reflectors.shape();
+        let (reflectors, n) = (view(&self.reflectors), self.values.len());
+        let rows = if let Left::Matrix(a) = &self.left { a.nrows() } else { reflectors.nrows() };
         let (mut values, mut left, mut right) = (Vec::new(), zeros(rows, count), zeros(n, count));
         if count > 0 {
+            let vectors = self.bidiagonal.right_vectors(job, &self.own_values[..count])?;
+            let mut span = thin_svd(job, vectors)?.left;
+            let reflect = |span: &mut DMatrix<f64>, basis| {
+                apply_reflections(
+                    job,
+                    basis,
+                    &self.right_blocks,
+                    view_mut(span).subrows_mut(1, n - 1),
+                )
+            };
+            match &self.left {
+                Left::Blocks(blocks) => {
+                    left.rows_mut(0, n).copy_from(&self.bidiagonal.times(&span));
+                    apply_reflections(job, reflectors, blocks, view_mut(&mut left))?;
+                    reflect(&mut span, reflectors.submatrix(0, 1, n - 1, n - 1).transpose())?;
+                }
+                Left::Matrix(a) => {
+                    reflect(&mut span, reflectors.submatrix(1, 0, n - 1, n - 1))?;
+                    left = product(job, view(a), view(&span))?;
+                }
+            }
             // A Rayleigh-Ritz step makes the vectors orthonormal and consistent with each other.
-            let span =
-                thin_svd(job, self.bidiagonal.right_vectors(job, &self.values[..count])?)?.left;
-            let ritz = thin_svd(job, self.bidiagonal.times(&span))?;
-            values = ritz.values;
-            left.rows_mut(0, n).copy_from(&ritz.left);
-            right = product(job, view(&span), view(&ritz.right))?;
-            let reflectors = view(&self.reflectors);
-            apply_reflections(job, reflectors, &self.left_blocks, view_mut(&mut left))?;
-            let above_diagonal = reflectors.submatrix(0, 1, n - 1, n - 1).transpose();
-            let target = view_mut(&mut right).subrows_mut(1, n - 1);
-            apply_reflections(job, above_diagonal, &self.right_blocks, target)?;
+            let ritz = thin_svd(job, left)?;
+            (values, left, right) =
+                (ritz.values, ritz.left, product(job, view(&span), view(&ritz.right))?);
         }
         let (left, right) = if self.is_transposed { (right, left) } else { (left, right) };
         Ok(Triplets { values, left, right })
@@ -145,6 +243,18 @@ mod tests {
 
     use super::*;
 
+    fn by_squares_agrees(matrix: &DMatrix<f64>, exact: &[f64]) {
+        let svd = Svd::within(&Job::serial(), matrix.clone(), 1.0).unwrap();
+        assert_eq!(svd.blur > 0.0, exact.len() >= SQUARED_FROM);
+        let errors = svd.values.iter().zip(exact).map(|(a, b)| (a * a - b * b).abs());
+        assert!(errors.sum::<f64>() <= svd.blur.powi(2));
+        let count = exact.iter().take(38).take_while(|&&value| value > 1e-4).count();
+        let Triplets { values, left, right } = svd.leading(&Job::serial(), count).unwrap();
+        assert!(values.iter().zip(exact).all(|(a, b)| (a - b).abs() < 1e-10));
+        let values = DMatrix::from_diagonal(&DVector::from_vec(values));
+        assert!((left.transpose() * matrix * right - values).amax() < 2e-14);
+    }
+
     #[test]
     fn planted_values_come_back_with_their_vectors() {
         let mut rng = rand_xoshiro::Xoshiro256PlusPlus::seed_from_u64(3);
@@ -164,9 +274,10 @@ mod tests {
                 };
                 let matrix =
                     basis(rows) * DMatrix::from_diagonal(&planted) * basis(columns).transpose();
-                let svd = Svd::new(&Job::serial(), matrix.clone()).unwrap();
+                let svd = Svd::within(&Job::serial(), matrix.clone(), 0.0).unwrap();
                 assert!((DVector::from_vec(svd.values.clone()) - planted).amax() < 2e-14);
                 let count = n.min(38);
+                by_squares_agrees(&matrix, svd.values.as_slice());
                 let Triplets { values, left, right } = svd.leading(&Job::serial(), count).unwrap();
                 assert!(values.iter().zip(&svd.values).all(|(a, b)| (a - b).abs() < 2e-14));
                 let values = DMatrix::from_diagonal(&DVector::from_vec(values));

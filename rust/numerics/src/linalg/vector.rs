@@ -28,6 +28,20 @@ pub fn sum<T: Real>(a: &[T]) -> T {
     )
 }
 
+/// A sum in several running totals, which the compiler can keep in vector registers.
+///
+/// It is for loops that are already inside [`vectorized`].
+#[inline(always)]
+pub fn sum_by(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
+    let (chunks, rest) = values.as_chunks::<4>();
+    let mut totals = [0.0; 4];
+    for chunk in chunks {
+        totals = std::array::from_fn(|at| totals[at] + term(chunk[at]));
+    }
+    let rest: f64 = rest.iter().map(|&value| term(value)).sum();
+    (totals[0] + totals[2]) + (totals[1] + totals[3]) + rest
+}
+
 /// The Euclidean norm, to the accuracy of an `f64`.
 pub fn norm<T: Real>(a: &[T]) -> f64 {
     sum_over(

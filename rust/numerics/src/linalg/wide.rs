@@ -107,6 +107,10 @@ impl Real for Wide {
     fn gemm(target: ViewMut<Self>, shape: Shape, add: bool, left: View<Self>, right: View<Self>) {
         wide_product::gemm(target, shape, add, left, right);
     }
+
+    fn gemm_doubles(target: ViewMut<Self>, shape: Shape, add: bool, left: View, right: View) {
+        wide_product::gemm(target, shape, add, left, right);
+    }
 }
 
 #[cfg(test)]

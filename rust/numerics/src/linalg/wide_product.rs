@@ -1,31 +1,33 @@
-//! The matrix product in double-double, at three to four times the cost of one in `f64`.
+//! The matrix product in double-double, at about three times the cost of one in `f64`.
 //!
 //! Each run of terms is added to an offset larger than their whole sum. The running total then
 //! stays within a factor of two of itself, so what a step really added is an exact difference, and
 //! a fused multiply-add recovers what it dropped. That takes 4 operations where Dot2 takes 10.
 
+use bytemuck::cast_slice;
 use pulp::{Simd, WithSimd};
 
-use super::{Shape, View, ViewMut, Wide};
+use super::{Real, Shape, View, ViewMut, Wide};
 
 /// Terms that share an offset. The rounding grows as the square of this.
 const RUN: usize = 32;
 const DEPTH_BLOCK: usize = 8 * RUN;
-const ROW_BLOCK: usize = 128;
-/// A tile of the result is this many vectors high and this many columns wide.
+const ROW_BLOCK: usize = 96;
+/// A tile of the result is this many vectors high and this many columns wide. Its sums and what
+/// they dropped take 12 of the 16 registers of AVX2.
 const VECTORS: usize = 2;
-const COLUMNS: usize = 4;
+const COLUMNS: usize = 3;
 
 pub(super) fn rounding(terms: usize) -> f64 {
     (4 * RUN * RUN + terms) as f64 * (f64::EPSILON / 2.0).powi(2)
 }
 
-pub(super) fn gemm(
+pub(super) fn gemm<T: Real>(
     mut target: ViewMut<Wide>,
     shape: Shape,
     add: bool,
-    left: View<Wide>,
-    right: View<Wide>,
+    left: View<T>,
+    right: View<T>,
 ) {
     if !add {
         target.fill(Wide::default());
@@ -33,14 +35,14 @@ pub(super) fn gemm(
     pulp::Arch::new().dispatch(Product { target, shape, left, right });
 }
 
-struct Product<'a, 'b> {
+struct Product<'a, 'b, T> {
     target: ViewMut<'a, Wide>,
     shape: Shape,
-    left: View<'b, Wide>,
-    right: View<'b, Wide>,
+    left: View<'b, T>,
+    right: View<'b, T>,
 }
 
-impl WithSimd for Product<'_, '_> {
+impl<T: Real> WithSimd for Product<'_, '_, T> {
     type Output = ();
 
     #[inline(always)]
@@ -55,7 +57,7 @@ impl WithSimd for Product<'_, '_> {
             for first_row in (0..rows).step_by(ROW_BLOCK) {
                 let block_rows = ROW_BLOCK.min(rows - first_row);
                 let block = self.left.submatrix(first_row, first_term, block_rows, terms);
-                left.pack(block, height, f64::max);
+                left.pack(block, height, |size, entry| if size > entry { size } else { entry });
                 for column in (0..columns).step_by(COLUMNS) {
                     for row in (first_row..first_row + block_rows).step_by(height) {
                         if self.shape == Shape::Lower && row + height <= column {
@@ -63,18 +65,13 @@ impl WithSimd for Product<'_, '_> {
                         }
                         let a = left.panel((row - first_row) / height, height, terms);
                         let b = right.panel(column / COLUMNS, COLUMNS, terms);
-                        let sums = match (left.has_low, right.has_low) {
-                            (false, false) => tile::<S, false, false>(simd, a, b),
-                            (false, true) => tile::<S, false, true>(simd, a, b),
-                            (true, false) => tile::<S, true, false>(simd, a, b),
-                            (true, true) => tile::<S, true, true>(simd, a, b),
-                        };
-                        for (j, [high, low]) in sums.iter().enumerate().take(columns - column) {
-                            let high: &[f64] = bytemuck::cast_slice(high);
-                            let low: &[f64] = bytemuck::cast_slice(low);
-                            for i in 0..height.min(rows - row) {
-                                let entry = &mut self.target[(row + i, column + j)];
-                                *entry = *entry + Wide { high: high[i], low: low[i] };
+                        let (highs, lows) = tile(simd, a, b);
+                        for j in 0..COLUMNS.min(columns - column) {
+                            let entries = self.target.as_mut().col_mut(column + j);
+                            let entries = entries.subrows_mut(row, height.min(rows - row));
+                            let parts = cast_slice(&highs[j]).iter().zip(cast_slice(&lows[j]));
+                            for (entry, (&high, &low)) in entries.iter_mut().zip(parts) {
+                                *entry = *entry + Wide { high, low };
                             }
                         }
                     }
@@ -96,104 +93,126 @@ struct Panels {
 
 impl Panels {
     #[inline(always)]
-    fn pack(&mut self, block: View<Wide>, width: usize, grow: impl Fn(f64, f64) -> f64) {
+    fn pack<T: Real>(&mut self, block: View<T>, width: usize, grow: impl Fn(f64, f64) -> f64) {
         let (rows, terms) = block.shape();
         let (padded, runs) = (rows.next_multiple_of(width), terms.div_ceil(RUN));
-        for (part, length) in
-            [(&mut self.high, terms), (&mut self.low, terms), (&mut self.sizes, runs)]
+        self.high.resize(padded * terms, 0.0);
+        self.low.resize(padded * terms, 0.0);
+        self.sizes.resize(padded * runs, 0.0);
+        let mut low_bits = 0;
+        // A run at a time, the entries read stay in the cache whichever way the block is stored.
+        for (run, first) in
+            (0..runs).flat_map(|run| (0..rows).step_by(width).map(move |i| (run, i)))
         {
-            part.clear();
-            part.resize(padded * length, 0.0);
-        }
-        for first in (0..rows).step_by(width) {
-            for term in 0..terms {
-                let at = first * terms + term * width;
-                let (high, low) = (&mut self.high[at..][..width], &mut self.low[at..][..width]);
-                let entries = block.col(term).subrows(first, width.min(rows - first));
-                for ((high, low), entry) in high.iter_mut().zip(low).zip(entries.iter()) {
-                    (*high, *low) = (entry.high, entry.low);
-                }
-                let sizes = &mut self.sizes[first * runs + term / RUN * width..][..width];
-                for (size, entry) in sizes.iter_mut().zip(&*high) {
-                    *size = grow(*size, entry.abs());
+            let (start, count) = (first * terms + run * RUN * width, RUN.min(terms - run * RUN));
+            let highs = self.high[start..][..count * width].chunks_exact_mut(width);
+            let lows = self.low[start..][..count * width].chunks_exact_mut(width);
+            let mut sizes = [0.0; 16];
+            for (term, (high, low)) in (run * RUN..).zip(highs.zip(lows)) {
+                for at in 0..width {
+                    // SAFETY: both indices are in range. The last row fills what is left of a panel.
+                    let entry = *unsafe { block.get_unchecked((first + at).min(rows - 1), term) };
+                    high[at] = entry.to_f64();
+                    sizes[at] = grow(sizes[at], high[at].abs());
+                    if size_of::<T>() == size_of::<Wide>() {
+                        low[at] = entry.to_wide().low;
+                        low_bits |= low[at].to_bits();
+                    }
                 }
             }
+            self.sizes[first * runs + run * width..][..width].copy_from_slice(&sizes[..width]);
         }
-        self.has_low = self.low.iter().any(|&low| low != 0.0);
+        self.has_low = f64::from_bits(low_bits) != 0.0;
     }
 
     #[inline(always)]
-    fn panel(&self, index: usize, width: usize, terms: usize) -> [&[f64]; 3] {
+    fn panel(&self, index: usize, width: usize, terms: usize) -> Panel<'_> {
         let (entries, sizes) = (width * terms, width * terms.div_ceil(RUN));
-        [
-            &self.high[index * entries..][..entries],
-            &self.low[index * entries..][..entries],
-            &self.sizes[index * sizes..][..sizes],
-        ]
+        Panel {
+            high: &self.high[index * entries..][..entries],
+            low: &self.low[index * entries..][..if self.has_low { entries } else { 0 }],
+            sizes: &self.sizes[index * sizes..][..sizes],
+        }
     }
 }
 
-/// For each column of a tile, the high and the low parts of its sums.
-type Tile<S> = [[[<S as Simd>::f64s; VECTORS]; 2]; COLUMNS];
+struct Panel<'a> {
+    high: &'a [f64],
+    /// Empty if they are all zero.
+    low: &'a [f64],
+    sizes: &'a [f64],
+}
 
+type Sums<S> = [[<S as Simd>::f64s; VECTORS]; COLUMNS];
+
+/// The high and the low parts of a tile's sums.
 #[inline(always)]
-fn tile<S: Simd, const LEFT_LOW: bool, const RIGHT_LOW: bool>(
-    simd: S,
-    left: [&[f64]; 3],
-    right: [&[f64]; 3],
-) -> Tile<S> {
-    let [a_high, a_low, a_sizes] =
-        left.map(|part| S::as_simd_f64s(part).0.as_chunks::<VECTORS>().0);
-    let [b_high, b_low, b_sizes] = right.map(|part| part.as_chunks::<COLUMNS>().0);
-    let zero = simd.splat_f64s(0.0);
-    let mut total = [[[zero; VECTORS]; 2]; COLUMNS];
-    for (run, (a_size, b_size)) in a_sizes.iter().zip(b_sizes).enumerate() {
-        let a_sizes: &[f64] = bytemuck::cast_slice(a_size);
-        if b_size.iter().all(|&size| size == 0.0) || a_sizes.iter().all(|&size| size == 0.0) {
+fn tile<S: Simd>(simd: S, left: Panel, right: Panel) -> (Sums<S>, Sums<S>) {
+    let height = VECTORS * S::F64_LANES;
+    let zeros = [[simd.splat_f64s(0.0); VECTORS]; COLUMNS];
+    let (mut high, mut low) = (zeros, zeros);
+    let sizes = left.sizes.chunks_exact(height).zip(right.sizes.chunks_exact(COLUMNS));
+    for (run, (a_size, b_size)) in sizes.enumerate() {
+        if b_size.iter().all(|&size| size == 0.0) || a_size.iter().all(|&size| size == 0.0) {
             continue;
         }
-        let mut sums = [[zero; VECTORS]; COLUMNS];
-        for j in 0..COLUMNS {
-            for i in 0..VECTORS {
-                sums[j][i] = simd.mul_f64s(a_size[i], simd.splat_f64s(b_size[j]));
-            }
-        }
-        let offsets = sums;
-        let mut dropped = [[zero; VECTORS]; COLUMNS];
-        for term in run * RUN..a_high.len().min((run + 1) * RUN) {
-            let (a, a_low, b, b_low) = (&a_high[term], &a_low[term], &b_high[term], &b_low[term]);
+        let (a, b) = (run_of(left.high, run, height), run_of(right.high, run, COLUMNS));
+        let offsets = plain_sums(simd, zeros, a_size, b_size);
+        let (mut sums, mut dropped) = (offsets, zeros);
+        for (a, b) in terms::<S>(a, b) {
             for j in 0..COLUMNS {
-                let (b, b_low) = (simd.splat_f64s(b[j]), simd.splat_f64s(b_low[j]));
+                let b = simd.splat_f64s(b[j]);
                 for i in 0..VECTORS {
                     let next = simd.mul_add_f64s(a[i], b, sums[j][i]);
-                    let mut lost = simd.mul_add_f64s(a[i], b, simd.sub_f64s(sums[j][i], next));
-                    if LEFT_LOW {
-                        lost = simd.mul_add_f64s(a_low[i], b, lost);
-                    }
-                    if RIGHT_LOW {
-                        lost = simd.mul_add_f64s(a[i], b_low, lost);
-                    }
-                    sums[j][i] = next;
-                    dropped[j][i] = simd.add_f64s(dropped[j][i], lost);
+                    let lost = simd.mul_add_f64s(a[i], b, simd.sub_f64s(sums[j][i], next));
+                    (sums[j][i], dropped[j][i]) = (next, simd.add_f64s(dropped[j][i], lost));
                 }
             }
         }
-        for (j, [high, low]) in total.iter_mut().enumerate() {
+        // These have loops of their own, since the one above has no register to spare.
+        let small = plain_sums(simd, zeros, run_of(left.low, run, height), b);
+        let small = plain_sums(simd, small, a, run_of(right.low, run, COLUMNS));
+        for j in 0..COLUMNS {
             for i in 0..VECTORS {
                 // Knuth's exact sum, as in `Wide::sum`.
                 let added = simd.sub_f64s(sums[j][i], offsets[j][i]);
-                let sum = simd.add_f64s(high[i], added);
-                let from_added = simd.sub_f64s(sum, high[i]);
+                let sum = simd.add_f64s(high[j][i], added);
+                let from_added = simd.sub_f64s(sum, high[j][i]);
                 let lost = simd.add_f64s(
-                    simd.sub_f64s(high[i], simd.sub_f64s(sum, from_added)),
+                    simd.sub_f64s(high[j][i], simd.sub_f64s(sum, from_added)),
                     simd.sub_f64s(added, from_added),
                 );
-                high[i] = sum;
-                low[i] = simd.add_f64s(low[i], simd.add_f64s(lost, dropped[j][i]));
+                let rest = simd.add_f64s(simd.add_f64s(lost, small[j][i]), dropped[j][i]);
+                (high[j][i], low[j][i]) = (sum, simd.add_f64s(low[j][i], rest));
             }
         }
     }
-    total
+    (high, low)
+}
+
+#[inline(always)]
+fn run_of(panel: &[f64], run: usize, width: usize) -> &[f64] {
+    &panel[panel.len().min(run * RUN * width)..panel.len().min((run + 1) * RUN * width)]
+}
+
+#[inline(always)]
+fn terms<'a, S: Simd>(
+    left: &'a [f64],
+    right: &'a [f64],
+) -> impl Iterator<Item = (&'a [S::f64s; VECTORS], &'a [f64; COLUMNS])> {
+    S::as_simd_f64s(left).0.as_chunks().0.iter().zip(right.as_chunks().0)
+}
+
+#[inline(always)]
+fn plain_sums<S: Simd>(simd: S, mut sums: Sums<S>, left: &[f64], right: &[f64]) -> Sums<S> {
+    for (a, b) in terms::<S>(left, right) {
+        for j in 0..COLUMNS {
+            for i in 0..VECTORS {
+                sums[j][i] = simd.mul_add_f64s(a[i], simd.splat_f64s(b[j]), sums[j][i]);
+            }
+        }
+    }
+    sums
 }
 
 #[cfg(test)]
@@ -201,7 +220,7 @@ mod tests {
     use nalgebra::DMatrix;
     use rand::{Rng, SeedableRng};
 
-    use super::super::{Real, view, view_mut, zeros};
+    use super::super::{view, view_mut, zeros};
     use super::*;
 
     #[test]
