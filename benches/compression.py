@@ -51,7 +51,7 @@ class Judge:
 
 def words_of(model, symbols, length, seed):
     """Words with about `symbols` symbols in all, which stop when they are absorbed."""
-    words = typical_words(model, symbols, seed, Run("sampling"), longest=length, min_count=8)
+    words = typical_words(model, symbols, seed, Run("sampling"), length, 8, cut=True)
     return np.split(words.symbols.astype(np.int64), words.lengths.cumsum()[:-1])
 
 

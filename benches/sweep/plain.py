@@ -74,6 +74,8 @@ class Plain:
         return state @ self.O if self.operators is None else self.operators @ self.final @ state
 
     def table(self, length):
+        if length == 1 and self.operators is None:
+            return self.initial @ self.O
         prefixes, suffixes = self.initial[None], self.final[None]
         for _ in range(length // 2):
             if self.operators is None:

@@ -135,7 +135,7 @@ def test_kl_rate_between_large_chains_that_lump():
 def test_a_word_goes_on_while_its_absorption_is_in_doubt():
     # Both states emit 1, so it takes a run of them to show that the chain has stopped.
     model = hr.HMM([[0.8, 0.2], [0, 1]], [[0.5, 0.5], [0, 1]], [1, 0])
-    words = typical_words(model, 3000, 0, Run("test"))
+    words = typical_words(model, 3000, 0, Run("test"), 4000, 64, cut=True)
     for word in np.split(words.symbols, words.starts[1:-1].astype(int)):
         moving = model.filter(word)[:, 0]
         assert moving[-1] < 1e-3 <= moving[:-1].min()

@@ -16,6 +16,8 @@ def block_distance(run: Run, a: ModelArrays, b: ModelArrays, length: int, kind: 
 @final
 class Scorer:
     def __new__(cls, run: Run, model: ModelArrays) -> Self: ...
+    def prepare_laws(self, run: Run, model: ModelArrays) -> None:
+        """Needed before `floored`, `count_negatives`, `next_law` and `sample_laws`."""
     def value(self, run: Run, word: Indices) -> tuple[float, float]:
         """The value, which keeps its sign if it underflows, and the logarithm of its size."""
     def log_values(self, run: Run, words: Words) -> tuple[Floats, int | None]:

@@ -13,6 +13,7 @@ from ..limits import require_memory
 from ..models.alphabets import on_common_alphabet
 from ..models.arrays import Floats
 from ..models.automaton import Automaton
+from ..models.base import WordModel
 from ..models.foreign import as_model
 from ..runtime import Run
 from .equivalence import equivalent, is_minimal
@@ -53,14 +54,27 @@ def similarity(
     if not comparison:
         word = comparison.summary().rows[0][1]
         raise ModelError(f"the models are not equivalent: they differ on the word '{word}'")
-    n = min(model.n_states for model in pair)
+    n, m = min(model.n_states for model in pair), pair[0].n_symbols
+    # Of two equivalent models of one size, both are minimal or neither is.
+    quicker = min(pair, key=lambda model: (model.n_states, model.n_parameters))
+    is_least = is_minimal(quicker, tol=tol, threads=threads, progress=progress)
     for name, model in zip(("first", "second"), pair, strict=True):
-        if model.n_states > n or not is_minimal(model, tol=tol, threads=threads, progress=progress):
+        if model.n_states > n or not is_least:
             raise ModelError(f"the {name} model is not minimal, so minimize it first")
-    m = pair[0].n_symbols
-    require_memory(128 * m * n * n, f"a pair of automata of {n:,} states and {m:,} symbols")
+    count = min(m, n + _MIXES)
+    require_memory(128 * count * n * n, f"a pair of automata of {n:,} states and {count:,} symbols")
     with Run("similarity", threads, progress) as run:
-        return _change_of_basis(pair[0].to_automaton(), pair[1].to_automaton(), run, tol)
+        return _change_of_basis(
+            _with_symbols(pair[0], count), _with_symbols(pair[1], count), run, tol
+        )
+
+
+def _with_symbols(model: WordModel, count: int) -> Automaton:
+    """Random mixes of the operators reach all that those do, if there is one for each state."""
+    if count == model.n_symbols:
+        return model.to_automaton()
+    weights = np.random.default_rng(0).normal(size=(count, model.n_symbols))
+    return Automaton(model.initial, mixed_operator(model, weights), model._arrays.final)
 
 
 def _change_of_basis(a: Automaton, b: Automaton, run: Run, tol: float) -> Floats:
@@ -100,7 +114,7 @@ def _by_eigenvectors(a: Automaton, b: Automaton, run: Run) -> Floats:
 
     def mix(model: Automaton) -> Floats:
         # Words of one length would leave the eigenvalues of a periodic model defective.
-        first, second, third = (mixed_operator(model, row) for row in weights)
+        first, second, third = mixed_operator(model, weights)
         return np.asarray(first + second @ third / size)
 
     def solve() -> Floats:

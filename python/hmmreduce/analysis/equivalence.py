@@ -17,7 +17,7 @@ from ..models.foreign import as_model
 from ..models.stochastic import FactoredModel
 from ..results import Result, Summary
 from ..runtime import Run
-from .exact import smallest_model
+from .exact import smallest_of_lumped
 from .quotients import trimmed_and_lumped
 from .separation import has_separating_symbol, is_invertible
 from .witness import shortest_witness
@@ -156,9 +156,8 @@ def is_minimal(
     """
     source, tol = as_model(model), arguments.tolerance(tol)
     with Run("is_minimal", threads, progress) as run:
-        if trimmed_and_lumped(source, run, tol)[0].n_states < source.n_states:
-            return False
-        return smallest_model(source, run, tol).n_states == source.n_states
+        lumped, _ = trimmed_and_lumped(source, run, tol)
+        return lumped is source and smallest_of_lumped(source, run, tol).n_states == source.n_states
 
 
 def is_identifiable(

@@ -85,7 +85,11 @@ def smallest_model(model: WordModel, run: Run, tol: float) -> WordModel:
 
     `exact_reduction` is accurate in norm, which is all that a truncation needs.
     """
-    unsigned = unlifted(trimmed_and_lumped(model, run, tol)[0], run, tol)
+    return smallest_of_lumped(trimmed_and_lumped(model, run, tol)[0], run, tol)
+
+
+def smallest_of_lumped(lumped: WordModel, run: Run, tol: float) -> WordModel:
+    unsigned = unlifted(lumped, run, tol)
     small = minimal(unsigned, run, tol, unsigned.n_states).model
     if small is unsigned or keeps_rare_words(unsigned, small, run, tol):
         return small

@@ -23,11 +23,10 @@ _SAMPLES_A_LENGTH = 8
 
 
 def mixed_operator(model: WordModel, weights: Floats) -> Floats:
-    """`sum_y weights[y] * A[y]`."""
+    """`sum_y weights[y] * A[y]`, or one such for each row of a matrix of weights."""
     if isinstance(model, FactoredModel):
-        return np.asarray(
-            np.asarray(model._emission() @ weights)[:, None] * dense(model.transition)
-        )
+        emitted = np.asarray(model._emission() @ weights.T).T
+        return np.asarray(emitted[..., None] * dense(model.transition))
     return np.tensordot(weights, model._operators(), 1)
 
 

@@ -14,6 +14,7 @@ from ..models.stochastic import FactoredModel
 _LARGEST_TRIED = 4096
 _QUICK_BLOCK = 1024
 _MARGIN = 100
+_SYMBOLS_AT_ONCE = 256
 
 
 def is_plainly_minimal(trimmed: WordModel, tol: float) -> bool:
@@ -36,7 +37,10 @@ def has_separating_symbol(model: FactoredModel, tol: float, rounding: float = 0.
     """Whether some symbol has a different probability in every state."""
     if model._arrays.labels is not None and model.n_states > 2:
         return False
-    return _has_distinct_entries(dense(model._emission()), tol, rounding)
+    emission = dense(model._emission())
+    starts = range(0, model.n_symbols, _SYMBOLS_AT_ONCE)
+    batches = (emission[:, start : start + _SYMBOLS_AT_ONCE] for start in starts)
+    return any(_has_distinct_entries(batch, tol, rounding) for batch in batches)
 
 
 def _has_distinct_entries(columns: Floats, tol: float, rounding: float) -> bool:

@@ -14,7 +14,7 @@ from .system import System, as_dynamics, system_of
 
 _LARGEST_EXPLICIT = 8
 _MAX_RESCALINGS = 40
-_WELL_SCALED = 1e-5
+_WELL_SCALED, _LEAST_RESOLVED = 1e-5, 1e-12
 
 
 def lyapunov_operator(model: object, *, threads: int | None = None) -> "LinearOperator[np.float64]":
@@ -28,9 +28,9 @@ def lyapunov_operator(model: object, *, threads: int | None = None) -> "LinearOp
     operator, size = native.Lyapunov(run, system, False), system.n_states**2
 
     def apply(flat: Any, adjoint: bool = False) -> Any:
-        if np.iscomplexobj(flat):
+        if flat.dtype.kind == "c":
             return apply(flat.real, adjoint) + 1j * apply(flat.imag, adjoint)
-        return operator.apply(run, np.require(flat, np.float64, ("C", "A")), adjoint)
+        return operator.apply(run, np.array(flat, np.float64, order="C"), adjoint)
 
     return LinearOperator((size, size), apply, lambda flat: apply(flat, True), dtype=np.float64)
 
@@ -79,24 +79,25 @@ def _radius_of_component(system: System, run: Run) -> float:
     Where a chain drifts, its eigenvector spans many orders of magnitude and the eigenvalue is
     ill-conditioned. So the states are rescaled until the eigenvector's diagonal is even.
     """
-    previous = np.inf
+    system.require_solvable()
+    previous, start = np.inf, np.eye(system.n_states)
     for _ in range(_MAX_RESCALINGS):
-        value, diagonal = _rightmost_eigenpair(system, run)
-        if (
-            diagonal.min() >= _WELL_SCALED * diagonal.max()
-            or abs(value - previous) <= 1e-11 * value
-        ):
+        value, vector = _rightmost_eigenpair(system, start, run)
+        sizes = np.abs(vector.diagonal()) / np.abs(vector.diagonal()).max()
+        if sizes.min() >= _WELL_SCALED or abs(value - previous) <= 1e-11 * value:
             return value
-        previous = value
-        system = system.rescaled(np.maximum(diagonal / diagonal.max(), 1e-12) ** -0.5)
+        previous, scales = value, np.maximum(sizes, _LEAST_RESOLVED) ** -0.5
+        system = system.rescaled(scales)
+        # While the scales are still uneven, a wrong vector could confirm itself.
+        is_resolved = sizes.min() >= _LEAST_RESOLVED
+        start = vector * scales * scales[:, None] if is_resolved else np.eye(len(scales))
     raise ConvergenceError("the spectral radius is too ill-conditioned to compute")
 
 
-def _rightmost_eigenpair(system: System, run: Run) -> tuple[float, Floats]:
-    """The value, and the diagonal of its symmetric matrix. Only lower triangles are stored."""
-    system.require_solvable()
+def _rightmost_eigenpair(system: System, start: Floats, run: Run) -> tuple[float, Floats]:
+    """The value, and its symmetric matrix. As in `start`, only the upper triangle counts."""
     operator, n = native.Lyapunov(run, system, True), system.n_states
-    size, diagonal = n * (n + 1) // 2, np.arange(n) * (2 * n + 1 - np.arange(n)) // 2
+    size, is_stored = n * (n + 1) // 2, ~np.tri(n, k=-1, dtype=bool)
 
     def apply(packed: Any) -> Floats:
         return operator.apply(run, packed, False)
@@ -104,11 +105,14 @@ def _rightmost_eigenpair(system: System, run: Run) -> tuple[float, Floats]:
     if n <= _LARGEST_EXPLICIT:
         values, vectors = np.linalg.eig(np.array([apply(unit) for unit in np.eye(size)]).T)
     else:
-        identity = np.bincount(diagonal, minlength=size).astype(np.float64)
         matrix = LinearOperator((size, size), apply, dtype=np.float64)
         try:
-            values, vectors = eigs(matrix, 1, which="LR", v0=identity, maxiter=3000, tol=1e-12)
+            values, vectors = eigs(
+                matrix, 1, which="LR", v0=start[is_stored], maxiter=3000, tol=1e-12
+            )
         except ArpackError as cause:
             raise ConvergenceError(f"the spectral radius did not converge: {cause}") from None
-    best = values.real.argmax()
-    return float(abs(values[best])), np.abs(vectors[diagonal, best])
+    best, vector = values.real.argmax(), np.zeros((n, n))
+    packed = vectors[:, best]
+    vector[is_stored] = (packed / packed[np.abs(packed).argmax()]).real
+    return float(abs(values[best])), vector

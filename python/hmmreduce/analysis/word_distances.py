@@ -4,13 +4,16 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
+from .. import arguments
 from ..errors import ModelError
 from ..models.alphabets import on_common_alphabet
 from ..models.arrays import Floats
 from ..models.base import WordModel
+from ..models.chain import MarkovChain
 from ..models.foreign import as_model
-from ..models.sampling import Seed, absorbing_states, stream_seed, typical_words
+from ..models.sampling import Seed, absorbing_states, default_length, stream_seed, typical_words
 from ..models.scoring import checked_floor, log_likelihoods
 from ..models.stochastic import FactoredModel, StochasticModel
 from ..models.words import Words
@@ -19,6 +22,10 @@ from ..runtime import Run
 from .quotients import trimmed_and_lumped
 from .support import finds_forbidden_word
 
+# The multiplications that scoring a sample should take, unless it would have too few words.
+MOST_WORK = 3e10
+FEWEST_WORDS, _USUAL_WORDS = 24, 64
+_SPARSE_ENTRY_WORK = 20
 _KL_SYMBOLS = 400_000
 _WORTH_SHRINKING = 256
 _ROUNDING = 1e-13
@@ -90,7 +97,9 @@ def kl_rate(
         )
     floor = checked_floor(floor)
     with Run("KL rate", threads, progress) as run:
-        words = typical_words(first, _KL_SYMBOLS, seed, run, length=length)
+        longest = default_length(first) if length is None else arguments.integer(length, "length")
+        count = int(np.clip(MOST_WORK / scoring_work(first) / longest, FEWEST_WORDS, _USUAL_WORDS))
+        words = typical_words(first, _KL_SYMBOLS, seed, run, longest, count, cut=length is None)
         losses = _scores(first, words, run) - _scores(second, words, run, floor)
     longest, ends = int(words.lengths.max()), absorbing_states(first) & (length is None)
     if np.isinf(losses).any() or (
@@ -98,6 +107,17 @@ def kl_rate(
     ):
         return KLRate(math.inf, 0.0, longest)
     return mean_loss(losses, words)
+
+
+def scoring_work(model: StochasticModel) -> float:
+    """About how many multiplications `model` takes to score a symbol."""
+    work = float(model.n_states**2)
+    if isinstance(model.transition, sparse.csr_array):
+        work = min(work, _SPARSE_ENTRY_WORK * model.transition.nnz)
+    if isinstance(model, MarkovChain):
+        # Only the states with the symbol as their label move.
+        work *= np.bincount(model._symbol_of_state()).max() / model.n_states
+    return work
 
 
 def mean_loss(losses: Floats, words: Words) -> KLRate:
@@ -135,10 +155,10 @@ def negative_rate(original: WordModel, reduced: WordModel, run: Run) -> float:
     count = _NEGATIVE_COUNT
     if isinstance(original, StochasticModel):
         symbols = count * _NEGATIVE_LENGTH
-        words = typical_words(original, symbols, 0, run, longest=_NEGATIVE_LENGTH, min_count=count)
+        words = typical_words(original, symbols, 0, run, _NEGATIVE_LENGTH, count, cut=True)
     else:
         work = _NEGATIVE_LENGTH * original.n_symbols * (original.n_states + 16)
         count = int(np.clip(_MOST_LAW_WORK / work, 10, count))
-        drawn = original._scorer(run).sample_laws(run, stream_seed(0), count, _NEGATIVE_LENGTH)
+        drawn = original._forecaster(run).sample_laws(run, stream_seed(0), count, _NEGATIVE_LENGTH)
         words = Words.from_lengths(*drawn)
-    return reduced._scorer(run).count_negatives(run, words) / max(len(words.symbols), 1)
+    return reduced._forecaster(run).count_negatives(run, words) / max(len(words.symbols), 1)

@@ -69,6 +69,13 @@ class WordModel(Frozen, ABC):
             scorer = self.__dict__["_packed"] = scoring.packed(self, run)
         return scorer
 
+    def _forecaster(self, run: Run) -> Scorer:
+        """The scorer, with what it needs for next-symbol laws."""
+        if (scorer := self.__dict__.get("_packed_for_laws")) is None:
+            self._scorer(run).prepare_laws(run, self._arrays)
+            scorer = self.__dict__["_packed_for_laws"] = self._scorer(run)
+        return scorer
+
     def _arguments(self) -> dict[str, Any]:
         """The constructor's arguments that build this model again."""
         return self.__getstate__()
@@ -168,7 +175,8 @@ class WordModel(Frozen, ABC):
         """The same word function, with one dense operator a symbol."""
         from .automaton import Automaton
 
-        return Automaton(self.initial, self._operators(), self._arrays.final, symbols=self.symbols)
+        ends = {"initial": self.initial, "final": self._arrays.final}
+        return Automaton._of_checked(operators=self._operators(), symbols=self.symbols, **ends)
 
     def to_tree_system(self) -> "TreeSystem":
         """The immersion of Kotsalis and Shamma: `A[y]` transposed, and `B[y] = initial`."""

@@ -15,7 +15,8 @@ from .arrays import Matrix, sparse_square
 
 Spectrum: TypeAlias = NDArray[Any]
 
-_LARGEST_DENSE = 5_000
+_QUICKLY_DENSE, _LARGEST_DENSE = 1_500, 5_000
+_SLOW = 0.99
 # Iteration may miss a copy of a repeated eigenvalue, so it waits until the dense method is slow.
 _ALWAYS_DENSE, _ALWAYS_DENSE_FOR_ONE = 600, 150
 _MAX_RESTARTS = 60
@@ -24,12 +25,17 @@ _MAX_POWER = 64
 _SPREAD = 1e-6
 
 
-def leading_eigenvalues(states: Class, wanted: int, *, slowest_only: bool) -> Spectrum:
-    """At least the `wanted` largest, each less 1, since those near 1 matter most."""
+def leading_eigenvalues(
+    states: Class, wanted: int, *, slowest_only: bool, patient: bool
+) -> Spectrum:
+    """At least the `wanted` largest, each less 1, since those near 1 matter most.
+
+    Unless `patient`, a large class is given up if they crowd at the unit circle.
+    """
     n = states.size
     if n > max(_ALWAYS_DENSE_FOR_ONE if slowest_only else _ALWAYS_DENSE, 10 * wanted):
         try:
-            return _by_iteration(_matrix(states), wanted) - 1
+            return _by_iteration(_matrix(states), wanted, patient or n <= _QUICKLY_DENSE) - 1
         except ArpackError:
             if n > _LARGEST_DENSE:
                 raise ConvergenceError(
@@ -48,7 +54,7 @@ def _matrix(states: Class) -> Matrix:
     return block.toarray() if block.nnz > states.size**2 / 4 else block
 
 
-def _by_iteration(block: Matrix, wanted: int) -> Spectrum:
+def _by_iteration(block: Matrix, wanted: int, patient: bool) -> Spectrum:
     """Arnoldi's method; where moduli crowd, on a power of the matrix, which spreads them."""
     n = block.shape[0]
     start, room = np.random.default_rng(0).random(n), max(4 * wanted, 40)
@@ -63,6 +69,8 @@ def _by_iteration(block: Matrix, wanted: int) -> Spectrum:
         if n <= _LARGEST_DENSE and n**3 < 2e4 * block.size:
             raise
     rough = np.abs(largest(block, _MAX_RESTARTS, 0.1))
+    if not patient and rough.min() > _SLOW:
+        raise ConvergenceError("the chain is slow, and its timescales are close together")
     decay = max(-math.log(max(rough.min() / rough.max(), _SPREAD)), 1e-3)
     power = int(np.clip(-math.log(_SPREAD) / decay, 1, _MAX_POWER))
     scaled: Any = aslinearoperator(block / rough.max())

@@ -51,27 +51,24 @@ def typical_words(
     symbols: int,
     seed: Seed,
     run: Run,
+    length: int,
+    min_count: int,
     *,
-    length: int | None = None,
-    longest: int | None = None,
-    min_count: int = 64,
+    cut: bool,
 ) -> Words:
     """Independent words, at least `min_count` of them, with about `symbols` symbols or more.
 
-    With `length`, each word has that many symbols. Without it a word has `longest`, by default
-    `default_length`, but ends early once it shows that the chain is in one of `absorbing_states`.
+    Each has `length` symbols. With `cut`, it ends early once it shows that the chain is in one of
+    `absorbing_states`.
     """
     bits = stream_seed(seed)
-    if length is None:
-        length = longest or default_length(model)
-        if (absorbing := absorbing_states(model)).any():
-            draw = partial(
-                model._sampler(run).until_absorbed, run, *_signs_of(absorbing, model, run), bits
-            )
-            drawn, lengths = draw((0, min_count), length)
-            more, more_lengths = draw((min_count, math.ceil(symbols / lengths.mean())), length)
-            return Words.from_lengths(np.append(drawn, more), np.append(lengths, more_lengths))
-    length = arguments.integer(length, "length")
+    if cut and (absorbing := absorbing_states(model)).any():
+        draw = partial(
+            model._sampler(run).until_absorbed, run, *_signs_of(absorbing, model, run), bits
+        )
+        drawn, lengths = draw((0, min_count), length)
+        more, more_lengths = draw((min_count, math.ceil(symbols / lengths.mean())), length)
+        return Words.from_lengths(np.append(drawn, more), np.append(lengths, more_lengths))
     count = max(min_count, math.ceil(symbols / length))
     drawn = _drawn(model, count, length, bits, run, np.uint32)
     return Words.from_lengths(drawn, np.full(count, length))
@@ -83,7 +80,7 @@ def default_length(model: "StochasticModel") -> int:
     if len(states := np.flatnonzero(reachable(chain, model.initial))) < model.n_states:
         chain = chain[states][:, states]
     try:
-        slowest = timescales(chain, 1, finite=True).max(initial=0)
+        slowest = timescales(chain, 1, for_sampling=True).max(initial=0)
     except ConvergenceError:
         return _LONGEST
     # A chain may pass through each class in turn, which no eigenvalue shows.

@@ -53,7 +53,7 @@ def log_likelihoods(
 ) -> Floats:
     """One log-likelihood a word; the words must be over the model's alphabet."""
     if (floor := checked_floor(floor)) is not None:
-        return model._scorer(run).floored(run, words, floor)
+        return model._forecaster(run).floored(run, words, floor)
     logs, negative = model._scorer(run).log_values(run, words)
     if negative is not None:
         raise ModelError(_NEGATIVE.format(f"word {negative}" if len(logs) > 1 else "the word"))
@@ -62,7 +62,7 @@ def log_likelihoods(
 
 def next_law(model: "WordModel", word: object, run: Run, floor: float | None) -> Floats:
     floor = checked_floor(floor)
-    law = model._scorer(run).next_law(run, model._alphabet.word(word))
+    law = model._forecaster(run).next_law(run, model._alphabet.word(word))
     if floor is not None:
         law = np.maximum(law, floor)
         law /= law.sum()

@@ -159,7 +159,7 @@ class FactoredModel(StochasticModel):
     def _operators(self) -> Floats:
         n, m = self.n_states, self.n_symbols
         require_memory(16 * m * n * n, f"a dense model of {n:,} states and {m:,} symbols")
-        return dense(self._emission()).T[:, :, None] * dense(self.transition)
+        return np.multiply(dense(self._emission()).T[:, :, None], dense(self.transition), order="C")
 
     def _sparse_operators(self) -> Sparse:
         n, m = self.n_states, self.n_symbols

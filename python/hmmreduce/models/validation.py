@@ -114,7 +114,8 @@ def transition_matrix(values: MatrixLike, normalize: bool) -> Matrix:
 
 def stochastic_rows(matrix: Floats, name: str, normalize: bool) -> Floats:
     """Rescale the rows of `matrix`, in place, to sum to 1. Empty rows stay empty."""
-    matrix /= row_divisors(matrix, name, normalize)[:, None]
+    if ((divisors := row_divisors(matrix, name, normalize)) != 1).any():
+        matrix /= divisors[:, None]
     return matrix
 
 

@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .. import arguments
-from ..errors import ConvergenceError, ModelError
-from ..models.arrays import Floats
+from ..errors import ModelError
 from ..models.foreign import as_model
-from ..reduction.balanced import balanced_truncation
+from ..reduction.curve import certificates
 from ..reduction.overview import Overview, overview
 from ..reduction.truncation import Truncation
 from ..runtime import Run
@@ -101,7 +100,7 @@ def error_curve(
     whole = overview(source, discount=discount, threads=threads, progress=progress)
     sizes = _default_orders(whole, chosen) if orders is None else arguments.orders(orders)
     with Run("error curve", threads, progress) as run:
-        kept, lower, error, upper = _certificates(source, sizes, whole.discount, run)
+        kept, lower, error, upper = certificates(source, sizes, whole.discount, run)
     ax = canvas.axes(ax)
     ax.fill_between(kept, lower, upper, color=canvas.SKY, alpha=0.25, linewidth=0)
     ax.plot(kept, upper, "v-", color=canvas.BLUE, **_LINE, label="upper bound, proven")
@@ -129,22 +128,6 @@ def _default_orders(whole: Overview, chosen: int | None) -> list[int]:
     spread = [round(root**2) for root in np.linspace(1, highest**0.5, _USUAL_COUNT)]
     orders = range(1, highest + 1) if highest <= _USUAL_COUNT else spread
     return sorted({*orders, chosen or 1})
-
-
-def _certificates(model: object, orders: list[int], discount: float, run: Run) -> Floats:
-    """Four rows: the orders, and the lower bound, error and upper bound at each."""
-    table = np.full((4, len(orders)), np.nan)
-    for at, order in enumerate(orders):
-        run.report(at, len(orders))
-        try:
-            one = balanced_truncation(
-                model, order, discount=discount, threads=run.threads, progress=False
-            )
-            table[:, at] = one.order, one.lower_bound, one.error, one.upper_bound
-        except ConvergenceError:
-            if at == len(orders) - 1 and np.isnan(table).all():
-                raise
-    return table
 
 
 def _mark_order(ax: Axes, place: float, label: str) -> None:

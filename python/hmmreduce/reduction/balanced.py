@@ -64,7 +64,7 @@ def balanced_truncation(
                 return only, discount, balance(run, only, discount, "error", max_error)
             return only, discount, balance(run, only, discount, "order", order or 1)
 
-        result = _certified(run, *solve_stably([source], discount, run, solve), threads, progress)
+        result = certified(run, *solve_stably([source], discount, run, solve), (threads, progress))
     if max_error is not None and result.upper_bound > max_error:
         raise ConvergenceError(
             f"max_error is {max_error:.3g}, but rounding lets no bound below "
@@ -101,14 +101,14 @@ def truncated(run: Run, system: System, result: Balance) -> Truncated:
     return Truncated(projection, dilation, inputs * signs, operators, outputs, moved)
 
 
-def _certified(
+def certified(
     run: Run,
     prepared: Prepared,
     discount: float,
     result: Balance,
-    threads: int | None,
-    progress: bool | None,
+    run_options: tuple[int | None, bool | None],
 ) -> Truncation:
+    """The truncation onto the bases of `result`. `run_options` are for its lazy fields."""
     source, system = as_model(prepared.model), prepared.system
     projection, dilation, inputs, operators, outputs, moved = truncated(run, system, result)
     reduced = Automaton._of_checked(
@@ -149,5 +149,5 @@ def _certified(
         twice_tail_bound=max(2 * (float(dropped.sum()) + result.resolution), upper_bound),
         hankel_lower_bound=max(result.least_dropped - result.shift, 0.0),
         _prepared=prepared,
-        _run_options=(threads, progress),
+        _run_options=run_options,
     )

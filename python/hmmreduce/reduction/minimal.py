@@ -55,4 +55,7 @@ def minimize(
     source = as_model(model)
     with Run("minimize", threads, progress) as run:
         small = smallest_model(source, run, arguments.tolerance(tol))
-    return Automaton(small.initial, small._operators(), small._arrays.final, symbols=source.symbols)
+    # Lumping may have numbered the symbols of a chain that has no names.
+    return Automaton._of_checked(
+        **(small.to_automaton()._arguments() | {"symbols": source.symbols})
+    )

@@ -63,6 +63,11 @@ impl Scorer {
         execute(run, packing_work(&model), |job| words::Scorer::new(job, &model)).map(Self)
     }
 
+    fn prepare_laws(&self, run: &Run<'_>, model: ModelArrays<'_>) -> PyResult<()> {
+        let model = model.model()?;
+        execute(run, packing_work(&model), |job| self.0.prepare_laws(job, &model))
+    }
+
     fn value(&self, run: &Run<'_>, word: Array<'_, u32>) -> PyResult<(f64, f64)> {
         let word = entries(&word)?;
         let starts = [0, word.len() as u64];
@@ -101,7 +106,8 @@ impl Scorer {
 
     fn next_law<'py>(&self, run: &Run<'py>, word: Array<'py, u32>) -> PyResult<Vector<'py>> {
         let word = entries(&word)?;
-        let law = over_symbols(run, word.len(), self.0.cost(), |job| self.0.next_law(job, word))?;
+        let cost = self.0.cost() + self.0.cost_with_law() / (2 * word.len() + 2);
+        let law = over_symbols(run, word.len() + 1, cost, |job| self.0.next_law(job, word))?;
         Ok(PyArray1::from_vec(run.py(), law))
     }
 
@@ -194,7 +200,8 @@ fn narrow<'py>(integers: Array<'py, i64>, size: u32) -> PyResult<Option<Vector<'
 /// The operations in the values of all words of one length.
 fn table_work(model: &Model, length: u32) -> f64 {
     let (n, words) = (model.n_states as f64, (model.n_symbols as f64).powf(length.into()));
-    (words * (n + 16.0) + words.sqrt() * n * n) / 8.0
+    let halves = if length > 1 { words.sqrt() * n * n } else { 0.0 };
+    (words * (n + 16.0) + halves + entry_count(model) * 4.0) / 8.0
 }
 
 #[pyfunction]

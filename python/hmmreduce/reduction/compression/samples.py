@@ -7,13 +7,11 @@ import math
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 
 from ... import arguments
 from ..._native.refit import Corpus
-from ...analysis.word_distances import KLRate, mean_loss
+from ...analysis.word_distances import FEWEST_WORDS, MOST_WORK, KLRate, mean_loss, scoring_work
 from ...models.arrays import Floats
-from ...models.chain import MarkovChain
 from ...models.sampling import Seed, absorbing_states, default_length, stream_seed, typical_words
 from ...models.scoring import log_likelihoods
 from ...models.stochastic import StochasticModel
@@ -22,11 +20,9 @@ from ...runtime import Run
 
 _MEASURING, _FITTING, _UNCUT, _OPENINGS, _NOISE = range(5)
 
-# Scoring a word by the large model is the dearest step, so it has budgets, in multiplications.
-_USUAL_WORK, _MOST_WORK = 1e10, 3e10
-_SPARSE_ENTRY_WORK = 20
+# Scoring a word by the large model is the dearest step, so it has a budget.
+_USUAL_WORK = MOST_WORK / 3
 _FEWEST_MEASURED, _MOST_MEASURED = 24_000, 400_000
-_FEWEST_WORDS = 24
 _FEWEST_FITTED = 500_000
 
 _OPENING_WORDS, _OPENING_LENGTH = 8_192, 16
@@ -43,7 +39,7 @@ class Samples:
         self._run = run
         self._corpora: dict[int, Corpus] = {}
         self.ends_early = length is None and bool(absorbing_states(model).any())
-        self._cost = _scoring_work(model)
+        self._cost = scoring_work(model)
 
     @cached_property
     def length(self) -> int:
@@ -61,10 +57,8 @@ class Samples:
 
     def _draw(self, purpose: int, symbols: int, length: int, *, cut: bool) -> Words:
         seed = np.random.SeedSequence([self._seed, purpose])
-        lengths = {"longest" if cut and self.ends_early else "length": length}
-        return typical_words(
-            self.model, symbols, seed, self._run, min_count=_FEWEST_WORDS, **lengths
-        )
+        cut = cut and self.ends_early
+        return typical_words(self.model, symbols, seed, self._run, length, FEWEST_WORDS, cut=cut)
 
     @cached_property
     def _measured(self) -> tuple[Words, Floats]:
@@ -72,8 +66,8 @@ class Samples:
         length = self.length
         if self._length is None and not self.ends_early:
             # Shorter words before fewer, since the standard error comes from their spread.
-            affordable = int(max(_MOST_WORK / self._cost, symbols)) // _FEWEST_WORDS
-            length = min(length, max(length // 4, symbols // _FEWEST_WORDS), affordable)
+            affordable = int(max(MOST_WORK / self._cost, symbols)) // FEWEST_WORDS
+            length = min(length, max(length // 4, symbols // FEWEST_WORDS), affordable)
         words = self._draw(_MEASURING, symbols, length, cut=True)
         return words, log_likelihoods(self.model, words, self._run)
 
@@ -90,7 +84,7 @@ class Samples:
         """Words to fit to, and their size: about `symbols`, if that can be afforded."""
         if self._fitted_length is None:
             symbols = min(symbols, max(_USUAL_WORK / self._cost, _FEWEST_FITTED))
-            symbols = min(symbols, max(_MOST_WORK / self._cost, 2 * _FEWEST_MEASURED))
+            symbols = min(symbols, max(MOST_WORK / self._cost, 2 * _FEWEST_MEASURED))
         size = 2 ** math.ceil(math.log2(symbols))
         if size not in self._corpora:
             if self._fitted_length is None:
@@ -131,14 +125,3 @@ class Samples:
         """Whether the large model starts in a stationary law."""
         law = self.model.initial
         return bool(np.abs(law @ self.model.transition - law).sum() < 1e-9)
-
-
-def _scoring_work(model: StochasticModel) -> float:
-    """About how many multiplications `model` takes to score a symbol."""
-    work = float(model.n_states**2)
-    if isinstance(model.transition, sparse.csr_array):
-        work = min(work, _SPARSE_ENTRY_WORK * model.transition.nnz)
-    if isinstance(model, MarkovChain):
-        # Only the states with the symbol as their label move.
-        work *= np.bincount(model._symbol_of_state()).max() / model.n_states
-    return work

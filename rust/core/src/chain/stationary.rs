@@ -3,25 +3,28 @@
 //! It never subtracts, so even the rarest state's probability has full relative accuracy.
 
 use crate::error::Result;
-use crate::linalg::{Shape, ViewMut, multiply_into, product, vector, view};
+use crate::linalg::{Shape, ViewMut, multiply_into, product, vector, vectorized, view};
 use crate::model::rows_of;
 use crate::parallel::Job;
-
-const PANEL: usize = 32;
 
 /// A multiple of the stationary law of the row-major `chain`, and whether every state was seen to
 /// lead to the last. If not, the law is right only for an irreducible chain.
 pub fn by_elimination(job: &Job, mut chain: Vec<f64>, n: usize) -> Result<(Vec<f64>, bool)> {
+    // Wider panels make the products faster, and the steps within them slower.
+    let panel = (n / 20).clamp(12, 48);
     let mut leaving = Vec::with_capacity(n);
-    for first in (0..n - 1).step_by(PANEL) {
-        let end = (first + PANEL).min(n - 1);
+    for first in (0..n - 1).step_by(panel) {
+        let end = (first + panel).min(n - 1);
         for state in first..end {
             let (earlier, rest) = chain.split_at_mut(state * n);
             let row = &mut rest[..n];
             fold_in(row, earlier, first..state, n);
             let exits = &mut row[state + 1..];
-            let total: f64 = exits.iter().sum();
-            exits.iter_mut().for_each(|exit| *exit /= total.max(f64::MIN_POSITIVE));
+            let total = vector::sum(exits);
+            vectorized(
+                #[inline(always)]
+                || exits.iter_mut().for_each(|exit| *exit /= total.max(f64::MIN_POSITIVE)),
+            );
             leaving.push(total);
         }
         let (done, rest) = chain.split_at_mut(end * n);
@@ -62,14 +65,18 @@ pub fn by_elimination(job: &Job, mut chain: Vec<f64>, n: usize) -> Result<(Vec<f
 
 /// Sends on what `row` puts in each eliminated state, by that state's own exits.
 fn fold_in(row: &mut [f64], chain: &[f64], eliminated: std::ops::Range<usize>, n: usize) {
-    for state in eliminated {
-        let (weight, width) = (row[state], row.len());
-        if weight != 0.0 {
-            vector::add_scaled(
-                &mut row[state + 1..],
-                weight,
-                &chain[state * n..][state + 1..width],
-            );
-        }
-    }
+    vectorized(
+        #[inline(always)]
+        || {
+            for state in eliminated {
+                let (weight, exits) = (row[state], &chain[state * n + state + 1..]);
+                if weight != 0.0 {
+                    row[state + 1..]
+                        .iter_mut()
+                        .zip(exits)
+                        .for_each(|(sum, exit)| *sum += weight * exit);
+                }
+            }
+        },
+    );
 }

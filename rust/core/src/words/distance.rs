@@ -4,7 +4,7 @@ use std::f64::consts::{LN_2, SQRT_2};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::table::{Cut, Halves};
+use super::table::{Cut, Halves, short_words};
 use super::wide::{exponent_of, power_of_two};
 use super::{Scorer, Words, is_signed};
 use crate::error::{Error, Result};
@@ -81,63 +81,10 @@ impl Distance {
 
 /// The distance between two models on one alphabet, over the words of `length` symbols.
 pub fn block_distance(job: &Job, a: &Model, b: &Model, length: u32, kind: Distance) -> Result<f64> {
-    let cut = Cut::new(a.n_states.max(b.n_states), a.n_symbols, length);
-    let (first, second) = job.join(|| Halves::new(job, a, cut), || Halves::new(job, b, cut))?;
-    let allowed = if is_signed(a) { NOISE } else { 0.0 };
-    let may_be_negative = is_signed(a) || is_signed(b);
-    let is_infinite = AtomicBool::new(false);
-    let exact = OnceLock::new();
-    let per_piece = cut.block * cut.prefixes.div_ceil(cut.block * MAX_PIECES);
-    let tile_width = TILE_WIDTH.min(cut.width);
-    let of_tile = |(p, q): (&[f64], &[f64]), number: &dyn Fn(usize) -> usize| {
-        let (distance, has_rest) = vectorized(
-            #[inline(always)]
-            || (kind.of_tile(p, q), kind == Distance::KullbackLeibler && has_rest(p, q)),
-        );
-        let totals = Totals { distance, ..Totals::default() };
-        if !has_rest {
-            return Ok(totals);
-        }
-        let scorer = exact.get_or_init(|| Scorer::new(&Job::serial(), b));
-        let scorer = scorer.as_ref().map_err(Error::clone)?;
-        Ok(kind.merge(totals, rest_of_kl(job, scorer, (p, q), length, number)?))
-    };
-    job.begin((cut.prefixes * cut.suffixes) as u64);
-
-    let pieces = job.map((0..cut.prefixes).step_by(per_piece), |start| {
-        let end = cut.prefixes.min(start + per_piece);
-        let size = TILE_HEIGHT * tile_width.min(cut.suffixes);
-        let (mut p, mut q, mut totals) = (vec![0.0; size], vec![0.0; size], Totals::default());
-        for top in (start..end).step_by(cut.block) {
-            let rows = top..end.min(top + cut.block);
-            let prefixes =
-                (first.prefixes(job, rows.clone())?, second.prefixes(job, rows.clone())?);
-            for left in (0..cut.suffixes).step_by(tile_width) {
-                let width = tile_width.min(cut.suffixes - left);
-                let tiles = (prefixes.0.chunks(TILE_HEIGHT * a.n_states))
-                    .zip(prefixes.1.chunks(TILE_HEIGHT * b.n_states));
-                for ((of_a, of_b), top) in tiles.zip(rows.clone().step_by(TILE_HEIGHT)) {
-                    let size = of_a.len() / a.n_states * width;
-                    let (p, q) = (&mut p[..size], &mut q[..size]);
-                    first.values(of_a, left..left + width, p, width);
-                    second.values(of_b, left..left + width, q, width);
-                    let number = |at: usize| (top + at / width) * cut.suffixes + left + at % width;
-                    totals = kind.merge(totals, of_tile((p, q), &number)?);
-                    if totals.forbidden > allowed && !may_be_negative {
-                        is_infinite.store(true, Relaxed);
-                    }
-                    if is_infinite.load(Relaxed) {
-                        return Ok(totals);
-                    }
-                }
-                job.advance((rows.len() * width) as u64);
-                job.check()?;
-            }
-        }
-        Ok(totals)
-    })?;
-
-    let totals = pieces.into_iter().fold(Totals::default(), |all, piece| kind.merge(all, piece));
+    let is_kl = kind == Distance::KullbackLeibler;
+    let (allowed, exact) = (if is_kl && is_signed(a) { NOISE } else { 0.0 }, OnceLock::new());
+    let sum = Sum { job, models: [a, b], length, kind, allowed, exact };
+    let totals = if length <= 1 { sum.of_short_words()? } else { sum.by_tiles()? };
     if totals.negative > NOISE {
         return Err(Error::Invalid(format!(
             "the KL divergence needs probabilities, but some of these words have negative values, \
@@ -146,6 +93,89 @@ pub fn block_distance(job: &Job, a: &Model, b: &Model, length: u32, kind: Distan
         )));
     }
     Ok(if totals.forbidden > allowed { f64::INFINITY } else { totals.distance })
+}
+
+struct Sum<'a> {
+    job: &'a Job,
+    models: [&'a Model<'a>; 2],
+    length: u32,
+    kind: Distance,
+    /// How much of the first model the second may forbid, as rounding.
+    allowed: f64,
+    /// The second model, for the words whose values underflow.
+    exact: OnceLock<Result<Scorer>>,
+}
+
+impl Sum<'_> {
+    /// `number(at)` is the word of entry `at`.
+    fn of_tile(&self, (p, q): (&[f64], &[f64]), number: impl Fn(usize) -> usize) -> Result<Totals> {
+        let kind = self.kind;
+        let (distance, has_rest) = vectorized(
+            #[inline(always)]
+            || (kind.of_tile(p, q), kind == Distance::KullbackLeibler && has_rest(p, q)),
+        );
+        let totals = Totals { distance, ..Totals::default() };
+        if !has_rest {
+            return Ok(totals);
+        }
+        let scorer = self.exact.get_or_init(|| Scorer::new(&Job::serial(), self.models[1]));
+        let scorer = scorer.as_ref().map_err(Error::clone)?;
+        Ok(kind.merge(totals, rest_of_kl(self.job, scorer, (p, q), self.length, number)?))
+    }
+
+    fn of_short_words(&self) -> Result<Totals> {
+        let table = |model: &Model| {
+            let mut table = vec![0.0; model.n_symbols.pow(self.length)];
+            short_words(self.job, model, self.length, &mut table).map(|()| table)
+        };
+        let (p, q) = self.job.join(|| table(self.models[0]), || table(self.models[1]))?;
+        self.of_tile((&p, &q), |at| at)
+    }
+
+    fn by_tiles(&self) -> Result<Totals> {
+        let Self { job, models: [a, b], kind, .. } = *self;
+        let mut cut = Cut::new(a.n_states.max(b.n_states), a.n_symbols, self.length);
+        cut.width = cut.width.min(TILE_WIDTH);
+        let (first, second) = job.join(|| Halves::new(job, a, cut), || Halves::new(job, b, cut))?;
+        let stops_early = kind == Distance::KullbackLeibler && !is_signed(a) && !is_signed(b);
+        let is_infinite = AtomicBool::new(false);
+        let per_piece = cut.block * cut.prefixes.div_ceil(cut.block * MAX_PIECES);
+        job.begin((cut.prefixes * cut.suffixes) as u64);
+        let pieces = job.map((0..cut.prefixes).step_by(per_piece), |start| {
+            let end = cut.prefixes.min(start + per_piece);
+            let size = TILE_HEIGHT * cut.width.min(cut.suffixes);
+            let (mut p, mut q, mut totals) = (vec![0.0; size], vec![0.0; size], Totals::default());
+            for top in (start..end).step_by(cut.block) {
+                let rows = top..end.min(top + cut.block);
+                let prefixes =
+                    (first.prefixes(job, rows.clone())?, second.prefixes(job, rows.clone())?);
+                for (piece, left) in (0..cut.suffixes).step_by(cut.width).enumerate() {
+                    let width = cut.width.min(cut.suffixes - left);
+                    let tiles = (prefixes.0.chunks(TILE_HEIGHT * a.n_states))
+                        .zip(prefixes.1.chunks(TILE_HEIGHT * b.n_states));
+                    for ((of_a, of_b), top) in tiles.zip(rows.clone().step_by(TILE_HEIGHT)) {
+                        let size = of_a.len() / a.n_states * width;
+                        let (p, q) = (&mut p[..size], &mut q[..size]);
+                        first.values(of_a, piece, p, width);
+                        second.values(of_b, piece, q, width);
+                        let number =
+                            |at: usize| (top + at / width) * cut.suffixes + left + at % width;
+                        totals = kind.merge(totals, self.of_tile((p, q), number)?);
+                        if totals.forbidden > self.allowed && stops_early {
+                            is_infinite.store(true, Relaxed);
+                        }
+                        if is_infinite.load(Relaxed) {
+                            return Ok(totals);
+                        }
+                    }
+                    job.advance((rows.len() * width) as u64);
+                    job.check()?;
+                }
+            }
+            Ok(totals)
+        })?;
+        Ok(pieces.into_iter().fold(Totals::default(), |all, piece| kind.merge(all, piece)))
+    }
 }
 
 /// Whether [`rest_of_kl`] has anything to add.

@@ -60,15 +60,18 @@ impl Forward {
                     Emission::Labels(labels) => {
                         let labels: Vec<f64> = labels.iter().map(|&label| label.into()).collect();
                         (
-                            Steps::Labelled(moves, columns_and_ones(&labels, n, 1), m as u32),
+                            Steps::Labelled(moves, columns_and_ones(job, &labels, n, 1)?, m as u32),
                             cost,
                             smallest,
                             1,
                         )
                     }
                     Emission::Dense(values) => {
-                        let steps = Steps::Emitting(moves, columns_and_ones(values, n, m));
-                        (steps, cost, smallest + least_exponent(values), 1)
+                        let (columns, least) = job.join(
+                            || columns_and_ones(job, values, n, m),
+                            || Ok(least_exponent(values)),
+                        )?;
+                        (Steps::Emitting(moves, columns), cost, smallest + least, 1)
                     }
                 }
             }

@@ -5,6 +5,7 @@ mod bracket;
 mod chain;
 mod distance;
 mod forward;
+mod levels;
 mod panels;
 mod sampling;
 mod scoring;

@@ -164,11 +164,12 @@ impl Scorer {
         count: usize,
         length: usize,
     ) -> Result<Vec<Vec<u32>>> {
+        let serial = Job::serial();
         job.map(0..count, |index| {
             let (mut walker, mut pace) = (self.walker(), Pace::new(job, self.cost_with_law()));
             let (mut random, mut word) = (stream(seed, index), Vec::new());
             while word.len() < length {
-                let law = walker.next_values();
+                let law = walker.next_values(&serial)?;
                 normalize(law);
                 let mut left = random.random::<f64>() * sum_by(law, |share| share.max(0.0));
                 let passes = |share: &f64| {

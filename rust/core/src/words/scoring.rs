@@ -1,5 +1,7 @@
 //! Word values, next-symbol laws and filtering.
 
+use std::sync::OnceLock;
+
 use super::batch::{LANES, read_all, read_one};
 use super::bracket::bracketed_values;
 use super::chain::{Chain, ChainWalker};
@@ -23,7 +25,7 @@ pub struct Scorer {
 
 #[derive(Debug)]
 enum Method {
-    Vectors(Box<Forward>, Box<Endings>),
+    Vectors(Box<Forward>, Box<OnceLock<Endings>>),
     Lists(Chain),
 }
 
@@ -37,7 +39,17 @@ impl Scorer {
                 return Ok(with(Method::Lists(chain)));
             }
         }
-        Ok(with(Method::Vectors(Box::new(forward), Box::new(endings(job, model)?.into()))))
+        Ok(with(Method::Vectors(Box::new(forward), Box::default())))
+    }
+
+    /// Packs what next-symbol laws need, which may be as large as the rest. It must come before them.
+    pub fn prepare_laws(&self, job: &Job, model: &Model) -> Result<()> {
+        if let Method::Vectors(_, known) = &self.method
+            && known.get().is_none()
+        {
+            drop(known.set(endings(job, model)?.into()));
+        }
+        Ok(())
     }
 
     pub fn n_states(&self) -> usize {
@@ -59,7 +71,7 @@ impl Scorer {
     /// The same, with the next symbol's law.
     pub fn cost_with_law(&self) -> usize {
         let law = match &self.method {
-            Method::Vectors(_, endings) => endings.columns.cost(),
+            Method::Vectors(_, endings) => endings.get().map_or(0, |it| it.columns.cost()),
             Method::Lists(chain) => chain.cost,
         };
         self.cost() + law + 16 * self.n_symbols + 512
@@ -68,7 +80,7 @@ impl Scorer {
     pub(super) fn walker(&self) -> Walker<'_> {
         match &self.method {
             Method::Vectors(forward, endings) => {
-                Walker::Vector(Box::new(VectorWalker::new(forward, endings)))
+                Walker::Vector(Box::new(VectorWalker::new(forward, endings.get())))
             }
             Method::Lists(chain) => Walker::List(ChainWalker::new(chain)),
         }
@@ -143,7 +155,7 @@ impl Scorer {
                 pace.count(1)?;
             }
         }
-        let law = walker.next_values();
+        let law = walker.next_values(job)?;
         if !normalize(law) {
             let text = "the word is impossible, or the values of its continuations sum to 0, so \
                         the next symbol has no law";

@@ -3,9 +3,13 @@
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use pulp::Simd;
 
-use super::panels::{LINE, Line, Panels};
+use super::panels::{LINE, Line, Panels, zero_lines};
 use super::state::State;
 use super::wide::{Wide, power_of_two};
+use crate::error::Result;
+use crate::linalg::{ViewMut, copy_into};
+use crate::model::rows_of;
+use crate::parallel::Job;
 
 /// What a symbol does to a state vector. The symbol `m` stands for one that was not observed,
 /// and is never read beside another word.
@@ -142,14 +146,21 @@ fn combine<V: Pod>(
 }
 
 /// The columns of an `n` by `m` matrix as padded vectors, followed by a vector of ones.
-pub fn columns_and_ones(matrix: &[f64], n: usize, m: usize) -> Vec<Line> {
+pub fn columns_and_ones(job: &Job, matrix: &[f64], n: usize, m: usize) -> Result<Vec<Line>> {
+    const SYMBOLS: usize = 256;
     let lines = n.div_ceil(LINE);
-    let mut columns = vec![Line([1.0; LINE]); lines * (m + 1)];
-    for (line, rows) in matrix.chunks(LINE * m).enumerate() {
-        for symbol in 0..m {
-            let entry = |at: usize| rows.get(at * m + symbol).copied().unwrap_or(0.0);
-            columns[symbol * lines + line] = Line(std::array::from_fn(entry));
-        }
-    }
-    columns
+    let mut columns = zero_lines(LINE * lines * (m + 1));
+    let (own, ones) = columns.split_at_mut(lines * m);
+    ones.fill(Line([1.0; LINE]));
+    job.for_each(own.chunks_mut(SYMBOLS * lines).enumerate(), |(piece, target)| {
+        let count = target.len() / lines;
+        let target =
+            ViewMut::from_column_major_slice_mut(cast_slice_mut(target), LINE * lines, count);
+        copy_into::<f64, f64>(
+            target.subrows_mut(0, n),
+            rows_of(matrix, m).subcols(piece * SYMBOLS, count),
+        );
+        Ok(())
+    })?;
+    Ok(columns)
 }

@@ -1,20 +1,24 @@
 //! The values of all words of one length, as the product of all prefixes by all suffixes.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use bytemuck::cast_slice;
 use pulp::{Arch, Simd, WithSimd};
 
 use super::batch::LANES;
+use super::levels::{Suffixes, longer_prefixes, single_symbols};
 use super::panels::{PANEL_WIDTH, Panels};
 use crate::error::{Error, Result};
-use crate::linalg::{Shape, View, ViewMut, multiply_into};
-use crate::model::{Model, Operators, Transition, rows_of};
+use crate::linalg::{vector, vectorized};
+use crate::model::Model;
 use crate::parallel::Job;
 
 /// The most numbers in one model's suffixes, and in a block of its prefixes.
 const SUFFIX_NUMBERS: usize = 1 << 23;
 const PREFIX_NUMBERS: usize = 1 << 21;
+/// The most numbers in the shorter prefixes that all blocks share.
+const STEM_NUMBERS: usize = 1 << 17;
 /// The numbers of a model's suffixes that stay in the cache while a block of prefixes passes.
 const CACHED_NUMBERS: usize = 1 << 14;
 
@@ -32,13 +36,13 @@ pub struct Cut {
 }
 
 impl Cut {
-    /// The number of words must fit in a `usize`.
+    /// The number of words must fit in a `usize`, and `length` must be at least 2.
     pub fn new(n_states: usize, n_symbols: usize, length: u32) -> Self {
         let fits = |&length: &u32| n_symbols.pow(length) <= SUFFIX_NUMBERS / n_states;
         // Threads share the prefixes' work, but each prefix costs as much as `n` words.
         let are_enough = n_symbols.pow(length / 2) >= 16 * n_states;
         let half = if are_enough { length / 2 } else { length.div_ceil(2) };
-        let suffix_length = (1..=half).take_while(fits).last().unwrap_or(0);
+        let suffix_length = (2..=half).take_while(fits).last().unwrap_or(1);
         let prefix_length = length - suffix_length;
         let prefixes = n_symbols.pow(prefix_length);
         let block = prefixes.div_ceil(8).next_multiple_of(2 * LANES).min(192);
@@ -56,54 +60,63 @@ impl Cut {
 /// A model with the vectors `A[v] * final` of all its suffixes.
 pub struct Halves<'a> {
     model: &'a Model<'a>,
-    cut: Cut,
-    /// A row for each state, and a column for each suffix.
-    suffixes: Panels,
+    /// The vectors of all prefixes of some length, and how many symbols they lack.
+    stems: (Vec<f64>, u32),
+    /// For each `cut.width` suffixes, a row for each state and a column for each suffix.
+    suffixes: Vec<Panels>,
     largest: f64,
 }
 
 impl<'a> Halves<'a> {
     pub fn new(job: &Job, model: &'a Model, cut: Cut) -> Result<Self> {
-        let mut suffixes = model.terminal.to_vec();
-        for _ in 0..cut.suffix_length {
-            suffixes = longer_suffixes(job, model, &suffixes)?;
-        }
-        let largest = total_size(&suffixes);
-        Ok(Self { model, cut, largest, suffixes: Panels::dense(job, &suffixes, cut.suffixes)? })
+        let stems = || {
+            let (mut rows, mut lacking) = (model.initial.to_vec(), cut.prefix_length);
+            while lacking > 0 && rows.len() * model.n_symbols <= STEM_NUMBERS {
+                let count = rows.len() / model.n_states * model.n_symbols;
+                (rows, lacking) = (longer_prefixes(job, model, &rows, 0..count)?, lacking - 1);
+            }
+            Ok((rows, lacking))
+        };
+        let suffixes = || {
+            let shorter = Suffixes::new(job, model, cut.suffix_length - 1)?;
+            job.map((0..cut.suffixes).step_by(cut.width), |first| {
+                let wanted = first..cut.suffixes.min(first + cut.width);
+                let columns = shorter.longer(job, wanted.clone())?;
+                Ok((total_size(&columns), Panels::dense(job, &columns, wanted.len())?))
+            })
+        };
+        let (suffixes, stems) = job.join(suffixes, stems)?;
+        let (sizes, suffixes): (Vec<f64>, _) = suffixes.into_iter().unzip();
+        Ok(Self { model, stems, suffixes, largest: sizes.iter().sum() })
     }
 
     /// The vectors `initial * A[u]` of these prefixes, one a row.
-    pub fn prefixes(&self, job: &Job, wanted: Range<usize>) -> Result<Vec<f64>> {
-        let mut rows = self.model.initial.to_vec();
-        for remaining in (0..self.cut.prefix_length).rev() {
-            let descendants = self.model.n_symbols.pow(remaining);
-            let children = wanted.start / descendants..wanted.end.div_ceil(descendants);
-            rows = longer_prefixes(job, self.model, &rows, children)?;
+    pub fn prefixes(&self, job: &Job, wanted: Range<usize>) -> Result<Cow<'_, [f64]>> {
+        let ((stems, lacking), n) = (&self.stems, self.model.n_states);
+        let ancestors = |lacking: u32| {
+            let descendants = self.model.n_symbols.pow(lacking);
+            wanted.start / descendants..wanted.end.div_ceil(descendants)
+        };
+        let first = ancestors(*lacking);
+        let mut rows = Cow::from(&stems[first.start * n..first.end * n]);
+        for lacking in (0..*lacking).rev() {
+            rows = longer_prefixes(job, self.model, &rows, ancestors(lacking))?.into();
         }
-        if !(total_size(&rows) * self.largest).is_finite() {
-            return Err(Error::Invalid("the values of these words overflow".into()));
-        }
-        Ok(rows)
+        require_finite(&rows, self.largest).map(|()| rows)
     }
 
-    /// Writes the values of `prefixes`, each followed by each of `suffixes`, in rows `stride` apart.
-    ///
-    /// The suffixes start at a multiple of [`PANEL_WIDTH`], and end at one or with the last.
-    pub fn values(
-        &self,
-        prefixes: &[f64],
-        suffixes: Range<usize>,
-        output: &mut [f64],
-        stride: usize,
-    ) {
-        Arch::new().dispatch(Values { halves: self, prefixes, suffixes, output, stride });
+    /// Writes the values of `prefixes`, each followed by each suffix of one piece of `cut.width`,
+    /// in rows `stride` apart.
+    pub fn values(&self, prefixes: &[f64], piece: usize, output: &mut [f64], stride: usize) {
+        let (n, suffixes) = (self.model.n_states, &self.suffixes[piece]);
+        Arch::new().dispatch(Values { n, prefixes, suffixes, output, stride });
     }
 }
 
 struct Values<'a> {
-    halves: &'a Halves<'a>,
+    n: usize,
     prefixes: &'a [f64],
-    suffixes: Range<usize>,
+    suffixes: &'a Panels,
     output: &'a mut [f64],
     stride: usize,
 }
@@ -113,9 +126,8 @@ impl WithSimd for Values<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let Self { halves, prefixes, suffixes, output, stride } = self;
-        let n = halves.model.n_states;
-        let count = prefixes.len() / n;
+        let Self { n, prefixes, suffixes, output, stride } = self;
+        let (count, width) = (prefixes.len() / n, suffixes.n_columns());
         for first in (0..count).step_by(LANES) {
             // The last prefix fills the lanes that are left over.
             let (mut rows, mut inputs) = ([0; LANES], [prefixes; LANES]);
@@ -123,15 +135,15 @@ impl WithSimd for Values<'_> {
                 rows[r] = (first + r).min(count - 1);
                 inputs[r] = &prefixes[rows[r] * n..][..n];
             }
-            halves.suffixes.for_each_run(
+            suffixes.for_each_run(
                 simd,
                 inputs,
-                suffixes.clone(),
+                0..width,
                 #[inline(always)]
                 |r, column, run| {
                     let run: &[f64] = cast_slice(run);
-                    let target = &mut output[rows[r] * stride + column - suffixes.start..];
-                    match suffixes.end - column {
+                    let target = &mut output[rows[r] * stride + column..];
+                    match width - column {
                         left if left >= run.len() => target[..run.len()].copy_from_slice(run),
                         left => target[..left].copy_from_slice(&run[..left]),
                     }
@@ -143,6 +155,9 @@ impl WithSimd for Values<'_> {
 
 /// Writes the value of every word of `length` symbols, in lexicographic order.
 pub fn word_table(job: &Job, model: &Model, length: u32, table: &mut [f64]) -> Result<()> {
+    if length <= 1 {
+        return short_words(job, model, length, table);
+    }
     let cut = Cut::new(model.n_states, model.n_symbols, length);
     let halves = Halves::new(job, model, cut)?;
     job.begin(table.len() as u64);
@@ -150,116 +165,34 @@ pub fn word_table(job: &Job, model: &Model, length: u32, table: &mut [f64]) -> R
         let first = at * cut.block;
         let prefixes = halves.prefixes(job, first..first + rows.len() / cut.suffixes)?;
         job.advance(rows.len() as u64);
-        for left in (0..cut.suffixes).step_by(cut.width) {
-            let suffixes = left..cut.suffixes.min(left + cut.width);
-            halves.values(&prefixes, suffixes, &mut rows[left..], cut.suffixes);
+        for (piece, left) in (0..cut.suffixes).step_by(cut.width).enumerate() {
+            halves.values(&prefixes, piece, &mut rows[left..], cut.suffixes);
             job.check()?;
         }
         Ok(())
     })
 }
 
-fn rows_of_mut(values: &mut [f64], columns: usize) -> ViewMut<'_> {
-    let rows = values.len() / columns;
-    ViewMut::from_row_major_slice_mut(values, rows, columns)
+/// The same for a `length` of 0 or 1, which is too short to cut.
+pub fn short_words(job: &Job, model: &Model, length: u32, table: &mut [f64]) -> Result<()> {
+    match length {
+        0 => table[0] = vector::dot(model.initial, model.terminal),
+        _ => single_symbols(job, model, table)?,
+    }
+    require_finite(table, 1.0)
 }
 
 /// A bound on the entries' sizes, which is not finite if one of them is not.
 fn total_size(values: &[f64]) -> f64 {
-    super::sum_by(values, f64::abs)
+    vectorized(
+        #[inline(always)]
+        || vector::sum_by(values, f64::abs),
+    )
 }
 
-/// Puts each symbol in front of each suffix.
-fn longer_suffixes(job: &Job, model: &Model, suffixes: &[f64]) -> Result<Vec<f64>> {
-    let (n, m) = (model.n_states, model.n_symbols);
-    let count = suffixes.len() / n;
-    let mut longer = vec![0.0; m * suffixes.len()];
-    let apply = |target: ViewMut, matrix: &[f64]| {
-        product(job, target, rows_of(matrix, n), rows_of(suffixes, count))
-    };
-    match model.operators {
-        Operators::Dense(operators) => {
-            for (symbol, operator) in operators.chunks(n * n).enumerate() {
-                let columns =
-                    rows_of_mut(&mut longer, m * count).subcols_mut(symbol * count, count);
-                apply(columns, operator)?;
-            }
-        }
-        Operators::Factored(transition, emission) => {
-            let mut moved = vec![0.0; suffixes.len()];
-            if let Transition::Dense(matrix) = transition {
-                apply(rows_of_mut(&mut moved, count), matrix)?;
-            } else {
-                for (from, row) in moved.chunks_mut(count).enumerate() {
-                    job.check()?;
-                    transition.for_each_in_row(n, from, |to, probability| {
-                        add_multiple(row, probability, &suffixes[to * count..]);
-                    });
-                }
-            }
-            for (state, row) in longer.chunks_mut(m * count).enumerate() {
-                emission.for_each_in_row(m, state, |symbol, probability| {
-                    add_multiple(
-                        &mut row[symbol * count..][..count],
-                        probability,
-                        &moved[state * count..],
-                    );
-                });
-            }
-        }
+fn require_finite(values: &[f64], factor: f64) -> Result<()> {
+    match (total_size(values) * factor).is_finite() {
+        true => Ok(()),
+        false => Err(Error::Invalid("the values of these words overflow".into())),
     }
-    job.check().map(|()| longer)
-}
-
-/// The prefixes numbered `children`, from their parents, of which the first is the first child's.
-fn longer_prefixes(
-    job: &Job,
-    model: &Model,
-    parents: &[f64],
-    children: Range<usize>,
-) -> Result<Vec<f64>> {
-    let (n, m) = (model.n_states, model.n_symbols);
-    let parent = |child: usize| &parents[(child / m - children.start / m) * n..];
-    let mut rows = vec![0.0; children.len() * n];
-    match model.operators {
-        Operators::Dense(operators) => {
-            // The children that end in one symbol are every `m`th row.
-            for (at, child) in children.clone().take(m).enumerate() {
-                let count = (children.len() - at).div_ceil(m);
-                let target = &mut rows[at * n..];
-                let target =
-                    ViewMut::from_column_major_slice_with_stride_mut(target, n, count, m * n);
-                let left = View::from_row_major_slice(&parent(child)[..count * n], count, n);
-                let operator = rows_of(&operators[child % m * n * n..][..n * n], n);
-                product(job, target.transpose_mut(), left, operator)?;
-            }
-        }
-        Operators::Factored(transition, emission) => {
-            let mut emitted = Vec::with_capacity(rows.len());
-            for child in children.clone() {
-                let (symbol, weights) = (child % m, parent(child)[..n].iter().enumerate());
-                emitted
-                    .extend(weights.map(|(state, weight)| weight * emission.get(m, state, symbol)));
-            }
-            if let Transition::Dense(matrix) = transition {
-                product(job, rows_of_mut(&mut rows, n), rows_of(&emitted, n), rows_of(matrix, n))?;
-            } else {
-                for (row, weights) in rows.chunks_mut(n).zip(emitted.chunks(n)) {
-                    job.check()?;
-                    for (from, weight) in weights.iter().enumerate().filter(|(_, w)| **w != 0.0) {
-                        transition.for_each_in_row(n, from, |to, share| row[to] += weight * share);
-                    }
-                }
-            }
-        }
-    }
-    job.check().map(|()| rows)
-}
-
-fn product(job: &Job, target: ViewMut, left: View, right: View) -> Result<()> {
-    multiply_into(job, target, Shape::Full, false, left, right)
-}
-
-fn add_multiple(target: &mut [f64], factor: f64, source: &[f64]) {
-    target.iter_mut().zip(source).for_each(|(sum, value)| *sum += factor * value);
 }

@@ -6,10 +6,12 @@ use pulp::{Arch, Simd, WithSimd};
 use super::batch::LANES;
 use super::chain::ChainWalker;
 use super::forward::Forward;
-use super::panels::{Line, Panels, zero_lines};
+use super::panels::{LINE, Line, PANEL_WIDTH, Panels};
 use super::state::State;
 use super::{normalize, sum_by};
+use crate::error::Result;
 use crate::linalg::vectorized;
+use crate::parallel::Job;
 
 pub enum Walker<'a> {
     Vector(Box<VectorWalker<'a>>),
@@ -50,8 +52,11 @@ impl Walker<'_> {
     }
 
     /// The values of the word so far followed by each symbol, up to a positive factor.
-    pub fn next_values(&mut self) -> &mut [f64] {
-        either!(self, next_values())
+    pub fn next_values(&mut self, job: &Job) -> Result<&mut [f64]> {
+        match self {
+            Self::Vector(walker) => walker.next_values(job),
+            Self::List(walker) => Ok(walker.next_values()),
+        }
     }
 
     /// Reads `symbol`, and writes the filter to `law`, which is zero; false if there is none.
@@ -82,12 +87,12 @@ impl From<Panels> for Endings {
 
 pub struct VectorWalker<'a> {
     forward: &'a Forward,
-    endings: &'a Endings,
+    endings: Option<&'a Endings>,
     arch: Arch,
     pub state: State,
     /// Room for [`LANES`] state vectors.
     directions: Vec<Line>,
-    law: Vec<Line>,
+    law: Vec<f64>,
 }
 
 /// Runs `$body` with `$walker` and the best `$simd`; a closure cannot be generic.
@@ -108,15 +113,19 @@ macro_rules! with_simd {
 }
 
 impl<'w> VectorWalker<'w> {
-    pub fn new(forward: &'w Forward, endings: &'w Endings) -> Self {
+    pub fn new(forward: &'w Forward, endings: Option<&'w Endings>) -> Self {
         Self {
             forward,
             endings,
             arch: Arch::new(),
             state: forward.start.clone(),
-            directions: vec![Line::default(); LANES * endings.total.len()],
+            directions: vec![Line::default(); LANES * forward.n_states.div_ceil(LINE)],
             law: Vec::new(),
         }
+    }
+
+    fn endings(&self) -> &'w Endings {
+        self.endings.expect("laws are prepared before they are asked for")
     }
 
     fn restart(&mut self) {
@@ -134,7 +143,7 @@ impl<'w> VectorWalker<'w> {
         self.step(symbol);
         if self.state.entries().all(|entry| entry.mantissa == 0.0) {
             self.state = before;
-            self.step(self.endings.columns.n_columns() as u32);
+            self.step(self.endings().columns.n_columns() as u32);
         }
     }
 
@@ -159,7 +168,7 @@ impl<'w> VectorWalker<'w> {
     /// The probability of `symbol`. It leaves the state in `lane`, scaled to a law of total 1.
     #[inline(always)]
     fn chance<S: Simd>(&mut self, simd: S, lane: usize, symbol: u32) -> f64 {
-        let Endings { columns, total } = self.endings;
+        let Endings { columns, total } = self.endings();
         let direction = &mut self.directions[lane * total.len()..][..total.len()];
         self.state.direction(false, direction);
         let mut sums = simd.splat_f64s(0.0);
@@ -176,7 +185,7 @@ impl<'w> VectorWalker<'w> {
     /// Sums the floored laws of all lanes in one pass over the endings, without storing them.
     #[inline(always)]
     fn add_up_laws<S: Simd>(&self, simd: S, floor: f64, forecasts: &mut [Forecast; LANES]) {
-        let (columns, lines) = (&self.endings.columns, self.endings.total.len());
+        let (columns, lines) = (&self.endings().columns, self.endings().total.len());
         let inputs = std::array::from_fn(|r| cast_slice(&self.directions[r * lines..][..lines]));
         // Only what exceeds the floor is summed, so that padding adds nothing.
         let (zero, floors) = (simd.splat_f64s(0.0), simd.splat_f64s(floor));
@@ -199,18 +208,37 @@ impl<'w> VectorWalker<'w> {
         }
     }
 
-    fn next_values(&mut self) -> &mut [f64] {
-        let m = self.endings.columns.n_columns();
-        if self.law.is_empty() {
-            self.law = zero_lines(m);
+    fn next_values(&mut self, job: &Job) -> Result<&mut [f64]> {
+        struct Piece<'a>(&'a Panels, &'a [f64], usize, &'a mut [f64]);
+        impl WithSimd for Piece<'_> {
+            type Output = ();
+
+            #[inline(always)]
+            fn with_simd<S: Simd>(self, simd: S) {
+                let Self(columns, state, first, law) = self;
+                columns.for_each_run(
+                    simd,
+                    [state],
+                    first..first + law.len(),
+                    #[inline(always)]
+                    |_, column, run| {
+                        law[column - first..]
+                            .iter_mut()
+                            .zip(cast_slice(run))
+                            .for_each(|(a, &b)| *a = b);
+                    },
+                );
+            }
         }
-        with_simd!(self, () -> (), |walker, simd| {
-            let VectorWalker { state, directions, endings, law, .. } = walker;
-            state.direction(false, directions);
-            let lines = law.len();
-            endings.columns.multiply(simd, [cast_slice(directions)], &mut [law], lines, false);
-        });
-        &mut cast_slice_mut(&mut self.law)[..m]
+        const WIDTH: usize = 128 * PANEL_WIDTH;
+        self.state.direction(false, &mut self.directions);
+        let (columns, state) = (&self.endings().columns, cast_slice(&self.directions));
+        self.law.resize(columns.n_columns(), 0.0);
+        job.for_each(self.law.chunks_mut(WIDTH).enumerate(), |(at, law)| {
+            self.arch.dispatch(Piece(columns, state, at * WIDTH, law));
+            Ok(())
+        })?;
+        Ok(&mut self.law)
     }
 
     fn filter_step(&mut self, symbol: u32, law: &mut [f64]) -> bool {
@@ -223,7 +251,7 @@ impl<'w> VectorWalker<'w> {
 
     #[inline(always)]
     fn for_each_weight(&mut self, mut visit: impl FnMut(usize, f64)) {
-        let direction = &mut self.directions[..self.endings.total.len()];
+        let direction = &mut self.directions[..self.forward.n_states.div_ceil(LINE)];
         self.state.direction(self.forward.emits_first(), direction);
         let weights: &[f64] = &cast_slice(direction)[..self.forward.n_states];
         weights.iter().enumerate().for_each(|(state, &weight)| visit(state, weight));

@@ -4,14 +4,17 @@
 //! their laws. That is a Euclidean distance between square roots, so a short random sketch keeps
 //! it, and one matrix product gives it for all pairs.
 
+use std::ops::Range;
+
 use super::joint::{Block, Joint};
 use crate::error::Result;
-use crate::linalg::{View, ViewMut, multiply};
+use crate::linalg::{View, ViewMut, multiply, vectorized};
 use crate::parallel::Job;
 
 const SKETCH: usize = 256;
 const PARTNERS: usize = 8;
-const ROWS_A_PIECE: usize = 64;
+const RUN: usize = 128;
+const ROWS_A_PIECE: usize = 192;
 
 /// Partners are sought within groups of at most this many blocks, which keeps the time linear.
 const GROUP: usize = 20_000;
@@ -79,12 +82,33 @@ fn nearest(job: &Job, points: &[f32], weights: &[f64]) -> Result<Vec<(usize, usi
         for (a, products) in (first..).zip(products.chunks(n)) {
             let mut best = [(f64::INFINITY, a); PARTNERS];
             // Starting after `a` spreads ties, which would else all go to the first few points.
-            for b in (a + 1..n).chain(0..a) {
-                let distance = f64::from((norms[a] + norms[b] - 2.0 * products[b]).max(0.0));
-                let divisor = lightness[a] + lightness[b];
-                if distance < best[PARTNERS - 1].0 * divisor {
-                    best[PARTNERS - 1] = (distance / divisor, b);
-                    best.sort_by(|x, y| x.0.total_cmp(&y.0));
+            let runs =
+                |all: Range<usize>| all.clone().step_by(RUN).map(move |b| b..all.end.min(b + RUN));
+            for run in runs(a + 1..n).chain(runs(0..a)) {
+                // A test without an early exit runs in lanes, and most runs fail it.
+                let (norm, own, worst) = (norms[a], lightness[a], best[PARTNERS - 1].0);
+                let others = norms[run.clone()]
+                    .iter()
+                    .zip(&products[run.clone()])
+                    .zip(&lightness[run.clone()]);
+                let may_join = |any, ((other, product), light): ((&f32, &f32), &f64)| {
+                    any | (f64::from(norm + other - 2.0 * product) < worst * (own + light))
+                };
+                if worst == 0.0
+                    || !vectorized(
+                        #[inline(always)]
+                        || others.fold(false, may_join),
+                    )
+                {
+                    continue;
+                }
+                for b in run {
+                    let distance = f64::from((norm + norms[b] - 2.0 * products[b]).max(0.0));
+                    let divisor = own + lightness[b];
+                    if distance < best[PARTNERS - 1].0 * divisor {
+                        best[PARTNERS - 1] = (distance / divisor, b);
+                        best.sort_by(|x, y| x.0.total_cmp(&y.0));
+                    }
                 }
             }
             pairs.extend(best.iter().filter(|(_, b)| *b != a).map(|&(_, b)| (a, b)));

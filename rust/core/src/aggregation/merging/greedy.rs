@@ -1,7 +1,7 @@
 //! Merges the pair of blocks that loses least, again and again.
 //!
 //! Keeping the cost of every pair takes cubic time, so it is done for the last [`ALL_PAIRS`]
-//! blocks only. Until then the pair comes from a short list of likely partners for each block.
+//! blocks only, or for fewer if their rows are very long. Until then the pair comes from a short list of likely partners for each block.
 //! The loss that is recorded is exact either way.
 
 use std::cmp::Reverse;
@@ -15,6 +15,9 @@ use crate::error::Result;
 use crate::parallel::Job;
 
 const ALL_PAIRS: usize = 256;
+const FEWEST_ALL_PAIRS: usize = 64;
+/// The logarithms that the costs of all pairs may take for symbols.
+const ALL_PAIRS_WORK: usize = 200_000_000;
 
 /// A listed pair is merged if it costs at most this many times the next one. Without slack, the
 /// many partners of one block would all be priced again after each of its merges.
@@ -29,10 +32,13 @@ pub fn merge_greedily(job: &Job, joint: &Joint) -> Result<MergeTree> {
 pub fn merge_without_copy(job: &Job, joint: Joint) -> Result<MergeTree> {
     let n = joint.n_states();
     job.begin(n as u64);
+    let symbols = joint.blocks.iter().map(|block| block.emitted.stored()).sum::<usize>() / n;
+    let all_pairs =
+        (2 * ALL_PAIRS_WORK / symbols.max(1)).isqrt().clamp(FEWEST_ALL_PAIRS, ALL_PAIRS);
     let nodes = (0..n).map(Some).collect();
     let mut merger = Merger { job, joint, nodes, n, merges: Vec::new() };
-    while merger.remaining() > ALL_PAIRS {
-        merger.merge_likely_pairs((merger.remaining() * 3 / 5).max(ALL_PAIRS))?;
+    while merger.remaining() > all_pairs {
+        merger.merge_likely_pairs((merger.remaining() * 3 / 5).max(all_pairs))?;
         merger.compact()?;
     }
     while merger.remaining() > 1 {

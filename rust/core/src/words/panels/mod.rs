@@ -10,7 +10,7 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable, cast_slice};
 
 use crate::error::Result;
-use crate::model::{Emission, Transition};
+use crate::model::{Emission, SparseRows, Transition};
 use crate::parallel::Job;
 
 pub const LINE: usize = 8;
@@ -61,42 +61,63 @@ pub struct Panels {
     values: Vec<Line>,
 }
 
-/// Takes a column, and the entries of a row from there on, which lie in one strip.
-type Visit<'a> = &'a mut dyn FnMut(usize, &[f64]);
+/// A matrix that can be packed.
+trait Source {
+    /// Calls `visit` with a column, and the row's entries from there on, which lie in one strip.
+    fn row(&self, index: usize, visit: impl FnMut(usize, &[f64]));
+}
+
+/// The rows of a dense matrix, and their length.
+impl Source for (&[f64], usize) {
+    #[inline(always)]
+    fn row(&self, index: usize, mut visit: impl FnMut(usize, &[f64])) {
+        let (lines, rest) = self.0[index * self.1..][..self.1].as_chunks::<LINE>();
+        let is_held = |run: &[f64]| run.iter().any(|&entry| entry != 0.0);
+        for (strip, line) in lines.iter().enumerate().filter(|(_, line)| is_held(*line)) {
+            visit(strip * LINE, line);
+        }
+        if is_held(rest) {
+            visit(lines.len() * LINE, rest);
+        }
+    }
+}
+
+impl Source for SparseRows<'_> {
+    fn row(&self, index: usize, mut visit: impl FnMut(usize, &[f64])) {
+        let (columns, values) = SparseRows::row(self, index);
+        columns.iter().zip(values).for_each(|(&to, &entry)| visit(to as usize, &[entry]));
+    }
+}
+
+/// The column of the 1 in each row.
+impl Source for &[u32] {
+    fn row(&self, index: usize, mut visit: impl FnMut(usize, &[f64])) {
+        visit(self[index] as usize, &[1.0]);
+    }
+}
 
 impl Panels {
     /// Packs a row-major matrix.
     pub fn dense(job: &Job, entries: &[f64], n_columns: usize) -> Result<Self> {
-        Self::new(job, entries.len() / n_columns, n_columns, |index, visit| {
-            for (strip, run) in entries[index * n_columns..][..n_columns].chunks(LINE).enumerate() {
-                if run.iter().any(|&entry| entry != 0.0) {
-                    visit(strip * LINE, run);
-                }
-            }
-        })
+        Self::new(job, entries.len() / n_columns, n_columns, (entries, n_columns))
     }
 
     pub fn of_transition(job: &Job, transition: Transition, n: usize) -> Result<Self> {
         match transition {
             Transition::Dense(entries) => Self::dense(job, entries, n),
-            Transition::Sparse(_) => Self::new(job, n, n, |from, visit| {
-                transition.for_each_in_row(n, from, |to, entry| visit(to, &[entry]));
-            }),
+            Transition::Sparse(rows) => Self::new(job, n, n, rows),
         }
     }
 
     pub fn of_emission(job: &Job, emission: Emission, m: usize) -> Result<Self> {
         match emission {
             Emission::Dense(entries) => Self::dense(job, entries, m),
-            Emission::Labels(labels) => Self::new(job, labels.len(), m, |state, visit| {
-                visit(labels[state] as usize, &[1.0])
-            }),
+            Emission::Labels(labels) => Self::new(job, labels.len(), m, labels),
         }
     }
 
-    /// Packs the matrix whose non-zero entries `row(index, visit)` passes to `visit`.
-    fn new(job: &Job, n_rows: usize, n_columns: usize, row: impl Fn(usize, Visit)) -> Result<Self> {
-        let panels = lay_out(job, n_rows, n_columns.div_ceil(LINE), &row)?;
+    fn new(job: &Job, n_rows: usize, n_columns: usize, source: impl Source) -> Result<Self> {
+        let panels = lay_out(job, n_rows, n_columns.div_ceil(LINE), &source)?;
         let last = &panels[panels.len() - 1];
         let mut rows = vec![0; last.rows.end];
         let mut values = vec![Line::default(); last.start_of(last.strips.end)];
@@ -106,14 +127,18 @@ impl Panels {
         let mut filled = vec![RowCount::default(); panels.len()];
         for index in 0..n_rows {
             job.check()?;
-            row(index, &mut |column, run| {
-                let Strip { panel, slots } = &mut strips[column / LINE];
-                let (slot, panel) = (filled[*panel].see(index) - 1, &panels[*panel]);
-                *slots = if slots.end == 0 { slot } else { slots.start }..slot + 1;
-                rows[panel.rows.start + slot] = index as u32;
-                let Line(line) = &mut values[panel.start_of(column / LINE) + slot];
-                line[column % LINE..][..run.len()].copy_from_slice(run);
-            });
+            source.row(
+                index,
+                #[inline(always)]
+                |column, run| {
+                    let Strip { panel, slots } = &mut strips[column / LINE];
+                    let (slot, panel) = (filled[*panel].see(index) - 1, &panels[*panel]);
+                    *slots = if slots.end == 0 { slot } else { slots.start }..slot + 1;
+                    rows[panel.rows.start + slot] = index as u32;
+                    let Line(line) = &mut values[panel.start_of(column / LINE) + slot];
+                    line[column % LINE..][..run.len()].copy_from_slice(run);
+                },
+            );
         }
         Ok(Self { n_rows, n_columns, panels, strips, rows, values })
     }
@@ -176,17 +201,12 @@ impl RowCount {
 }
 
 /// Joins neighbouring strips into one panel wherever they mostly share their non-zero rows.
-fn lay_out(
-    job: &Job,
-    n_rows: usize,
-    n_strips: usize,
-    row: &impl Fn(usize, Visit),
-) -> Result<Vec<Panel>> {
+fn lay_out(job: &Job, n_rows: usize, n_strips: usize, source: &impl Source) -> Result<Vec<Panel>> {
     let mut in_strip = vec![RowCount::default(); n_strips];
     let mut in_group = vec![RowCount::default(); n_strips.div_ceil(MAX_PANEL_LINES)];
     for index in 0..n_rows {
         job.check()?;
-        row(index, &mut |column, _| {
+        source.row(index, |column, _| {
             in_strip[column / LINE].see(index);
             in_group[column / PANEL_WIDTH].see(index);
         });
