@@ -118,6 +118,13 @@ def test_similarity_recovers_a_change_of_basis(kind, n):
     np.testing.assert_allclose(found, T, atol=1e-8)
 
 
+def test_similarity_over_a_large_alphabet():
+    model, T = random_model("hmm", 6, 300, seed=0), np.tri(6)
+    np.testing.assert_allclose(
+        hr.similarity(model, model.to_automaton().transform(T)), T, atol=1e-8
+    )
+
+
 def test_similarity_of_a_periodic_model():
     rng, phase = np.random.default_rng(0), np.arange(40) % 3
     transition = rng.random((40, 40)) * (phase == (phase[:, None] + 1) % 3)

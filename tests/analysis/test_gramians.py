@@ -20,7 +20,13 @@ def test_gramians_match_a_direct_solve(kind):
 
 @pytest.mark.parametrize(
     ("kind", "n", "m"),
-    [("hmm", 530, 2), ("hmm", 9, 1100), ("edge", 70, 40), ("sparse_chain", 257, 7)],
+    [
+        ("hmm", 530, 2),
+        ("hmm", 9, 1100),
+        ("edge", 70, 40),
+        ("sparse_chain", 257, 7),
+        ("sparse_hmm", 150, 200),
+    ],
 )
 def test_larger_gramians_satisfy_their_equations(kind, n, m):
     model = random_model(kind, n, m, 1, stickiness=0.5)

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from flint import arb_mat, ctx
 from numpy.testing import assert_allclose
 from scipy import sparse
 
@@ -68,3 +69,34 @@ def test_repeated_timescales_of_a_large_chain():
     ring = sum(share * np.roll(np.eye(30), by, 1) for by, share in [(-1, 0.3), (0, 0.4), (1, 0.3)])
     slowest = -1 / np.log(0.4 + 0.6 * np.cos(2 * np.pi / 30))
     assert_allclose(chain(sparse.kron(ring, ring)).timescales(4), [slowest] * 4, rtol=1e-9)
+
+
+def exact_timescales(transition, count):
+    with ctx.workprec(900):
+        rows = arb_mat(transition.tolist()).tolist()
+        matrix = arb_mat([[entry / sum(row) for entry in row] for row in rows])
+        rates = sorted(float(-abs(value).log()) for value in matrix.eig(algorithm="approx"))
+    return 1 / np.array(rates[1 : count + 1])
+
+
+@pytest.mark.parametrize("n", [6, 24])
+@pytest.mark.parametrize("shape", ["band", "clusters", "drift", "tiny", "leaking", "alternating"])
+def test_timescales_far_beyond_the_precision_of_a_float(shape, n):
+    rng, (i, j) = np.random.default_rng(n), np.indices((n, n))
+    weights = rng.random((n, n)) ** 20
+    moves = {
+        "band": (abs(i - j) <= 2) * weights + np.eye(n),
+        "clusters": ((i % 3 == j % 3) + 1e-25) * weights + np.eye(n),
+        "drift": (abs(i - j) <= 1) * (1 + 5 * (i < j)) * weights + np.eye(n),
+        "tiny": 10 ** (-100 * rng.random((n, n)) ** 0.3) + np.eye(n),
+        "leaking": np.where(i == n - 1, i == j, np.where(j == n - 1, 1e-40, 0.1 + weights)),
+        "alternating": ((i % 2 != j % 2) + 1e-30) * (0.1 + weights),
+    }[shape]
+    model = chain(moves)
+    assert_allclose(model.timescales(3), exact_timescales(model.transition, 3), rtol=1e-6)
+
+
+def test_a_timescale_past_the_largest_float_is_infinite():
+    rare = 1e-200
+    moves = [[1, rare, 0, 0], [1, 0, rare, 0], [0, rare, 0, 1], [0, 0, rare, 1]]
+    assert chain(moves).timescales(1) == [np.inf]

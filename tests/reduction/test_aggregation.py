@@ -25,6 +25,13 @@ def test_aggregate_follows_the_equations(kind, weights):
     assert merged.states == ("0+2+5", "1+4", "3")
 
 
+@pytest.mark.parametrize("kind", STOCHASTIC_KINDS)
+def test_a_merged_model_passes_the_constructor_unchanged(kind):
+    merged = hr.aggregate(random_model(kind, 700, 3, seed=0), np.arange(700) % 2, weights="uniform")
+    for got, kept in zip(matrices(merged.with_names()), matrices(merged), strict=True):
+        assert np.array_equal(got, kept)
+
+
 def test_a_chain_stays_one_if_its_labels_are_respected():
     chain = hr.MarkovChain(random_model("hmm", 4, 2, seed=0).transition, "abab")
     assert hr.aggregate(chain, [1, 0, 1, 0]).labels.tolist() == [1, 0]

@@ -43,6 +43,38 @@ def test_certificate_holds_and_is_sharp_at_every_order(family, seed):
         assert result.lower_bound >= 0.9 * lower or lower < 1e-10 * floor
 
 
+@pytest.mark.parametrize("m", [40, 1500])
+@pytest.mark.parametrize("family", ["hmm", "sparse_hmm", "nearly_redundant", "redundant", "slow"])
+def test_the_error_over_a_large_alphabet_is_that_of_the_rounded_model(family, m):
+    model = FAMILIES[family](4, m, 1)
+    for order in range(1, 5):
+        result = hr.balanced_truncation(model, order)
+        true_error = oracle.distance(model, result.model, result.discount)
+        assert result.lower_bound <= true_error <= result.upper_bound
+        floor = 1e-12 * result.singular_values[0] * max(1, result.horizon / 100)
+        assert result.error == pytest.approx(true_error, rel=1e-3, abs=floor)
+
+
+@pytest.mark.parametrize("kind", ["hmm", "sparse_hmm", "chain", "edge"])
+def test_a_rough_solve_of_a_larger_model_still_bounds_its_values(kind):
+    """These take the first stop in single precision, and the SVD by squares."""
+    model, order = random_model(kind, 120, 3, 0, stickiness=0.7), 5
+    initial, operators, final = matrices(model)
+    gramians = []
+    for side, end in ((operators.mT, initial), (operators, final)):
+        total = term = np.outer(end, end)
+        while np.abs(term).max() > 1e-18 * np.abs(total).max():
+            term = (side @ term @ side.mT).sum(axis=0)
+            total = total + term
+        gramians.append(total)
+    values = np.sort(np.abs(np.linalg.eigvals(gramians[0] @ gramians[1])))[::-1] ** 0.5
+    result = hr.balanced_truncation(model, order)
+    assert_allclose(result.singular_values, values, 0, result.resolution)
+    assert oracle.tail(values, order) <= result.upper_bound <= 1.01 * oracle.tail(values, order)
+    assert 0.99 * values[order] <= result.hankel_lower_bound <= values[order]
+    assert_allclose(result.dilation @ result.projection, np.eye(order), atol=1e-9)
+
+
 @pytest.mark.parametrize("family", ["hmm", "sparse_chain", "edge", "badly_scaled", "absorbing"])
 def test_bases_give_the_reduced_model(family):
     model = FAMILIES[family](9, 3, 1)

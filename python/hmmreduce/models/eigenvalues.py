@@ -15,7 +15,7 @@ from .arrays import Matrix, sparse_square
 
 Spectrum: TypeAlias = NDArray[Any]
 
-_QUICKLY_DENSE, _LARGEST_DENSE = 1_500, 5_000
+_QUICKLY_DENSE, LARGEST_DENSE = 1_500, 5_000
 _SLOW = 0.99
 # Iteration may miss a copy of a repeated eigenvalue, so it waits until the dense method is slow.
 _ALWAYS_DENSE, _ALWAYS_DENSE_FOR_ONE = 600, 150
@@ -37,10 +37,10 @@ def leading_eigenvalues(
         try:
             return _by_iteration(_matrix(states), wanted, patient or n <= _QUICKLY_DENSE) - 1
         except ArpackError:
-            if n > _LARGEST_DENSE:
+            if n > LARGEST_DENSE:
                 raise ConvergenceError(
                     f"the eigenvalues of a class of {n:,} states are too close together to find; "
-                    f"the limit for such a class is {_LARGEST_DENSE:,} states"
+                    f"the limit for such a class is {LARGEST_DENSE:,} states"
                 ) from None
     generator = states.generator().reshape(n, n)
     solve: Any = np.linalg.eigvalsh if states.is_symmetric else np.linalg.eigvals
@@ -66,7 +66,7 @@ def _by_iteration(block: Matrix, wanted: int, patient: bool) -> Spectrum:
     try:
         return largest(block, _MAX_RESTARTS // 6)
     except ArpackError:
-        if n <= _LARGEST_DENSE and n**3 < 2e4 * block.size:
+        if n <= LARGEST_DENSE and n**3 < 2e4 * block.size:
             raise
     rough = np.abs(largest(block, _MAX_RESTARTS, 0.1))
     if not patient and rough.min() > _SLOW:

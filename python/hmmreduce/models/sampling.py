@@ -14,7 +14,7 @@ from ..limits import require_memory
 from ..runtime import Run
 from .arrays import Integers
 from .graph import components, reachable
-from .timescales import timescales
+from .timescales import slowest_decay
 from .words import Words
 
 if TYPE_CHECKING:
@@ -80,7 +80,7 @@ def default_length(model: "StochasticModel") -> int:
     if len(states := np.flatnonzero(reachable(chain, model.initial))) < model.n_states:
         chain = chain[states][:, states]
     try:
-        slowest = timescales(chain, 1, for_sampling=True).max(initial=0)
+        slowest = 1 / slowest_decay(chain)
     except ConvergenceError:
         return _LONGEST
     # A chain may pass through each class in turn, which no eigenvalue shows.

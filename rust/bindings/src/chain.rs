@@ -77,6 +77,10 @@ impl Class {
         self.0.is_symmetric
     }
 
+    fn members<'py>(&self, py: Python<'py>) -> Vector<'py, i64> {
+        PyArray1::from_iter(py, self.0.members.iter().map(|&state| state as i64))
+    }
+
     fn generator<'py>(&self, py: Python<'py>) -> Vector<'py> {
         self.0.generator().into_pyarray(py)
     }

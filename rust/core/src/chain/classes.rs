@@ -14,6 +14,7 @@ const SYMMETRY: f64 = 1e-11;
 
 /// A matrix with the eigenvalues of a class of several states.
 pub struct Class {
+    pub members: Vec<usize>,
     /// The entries off the diagonal.
     pub moves: Rows,
     pub stay: Vec<f64>,
@@ -51,7 +52,7 @@ pub fn classes(job: &Job, chain: Transition, n: usize) -> Result<(Vec<f64>, Vec<
         match (&stays[..], &leaves[..]) {
             (&[stay], &[leave]) if stay < 0.5 || leave >= 0.5 => rates.push(-stay.ln()),
             (_, &[leave]) => rates.push(rate(-leave, 0.0)),
-            _ => classes.push(Class::new(job, moves, stays, leaves, is_closed)?),
+            _ => classes.push(Class::new(job, members, moves, stays, leaves, is_closed)?),
         }
     }
     Ok((rates, classes))
@@ -60,6 +61,7 @@ pub fn classes(job: &Job, chain: Transition, n: usize) -> Result<(Vec<f64>, Vec<
 impl Class {
     fn new(
         job: &Job,
+        members: &[usize],
         mut moves: Rows,
         stay: Vec<f64>,
         leave: Vec<f64>,
@@ -73,7 +75,7 @@ impl Class {
             balance(job, &mut moves)?;
             is_symmetric = symmetrize(&mut moves);
         }
-        Ok(Self { moves, stay, leave, n_lasting, is_symmetric })
+        Ok(Self { members: members.to_vec(), moves, stay, leave, n_lasting, is_symmetric })
     }
 
     /// The matrix less the identity, row-major. Its eigenvalues near 0 are the ones that matter.
