@@ -68,13 +68,15 @@ def measure(case, family, inputs, sender):
         except RuntimeError:
             sender.send(cell._replace(note="the baseline does not converge"))
             return
-        if case.is_comparable and not agree(np.ravel(result), np.ravel(expected), case.tolerance):
-            cell = cell._replace(note="THE BASELINE DISAGREES")
+        if case.is_comparable:
+            cell = cell._replace(note=verdict(np.ravel(result), np.ravel(expected), case))
         sender.send(cell._replace(ratio=theirs / ours))
 
 
-def agree(ours, theirs, tolerance):
-    return np.abs(ours - theirs).max() <= tolerance * np.abs(ours).max()
+def verdict(ours, theirs, case):
+    if (gap := np.abs(ours - theirs).max()) <= case.tolerance * np.abs(ours).max():
+        return ""
+    return "the baseline has lost its digits" if gap <= case.noise else "THE BASELINE DISAGREES"
 
 
 def in_a_process(case, family, inputs, limit):

@@ -3,16 +3,18 @@
 import contextlib
 import io
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
 from more_itertools import set_partitions
+from scipy.special import stirling2
 
 import hmmreduce as hr
 from hmmreduce.cli import main
 
 from .. import scipy_truncation
+from ..exact import numpy_equivalent, numpy_minimize
 from .families import FAMILIES
 from .plain import Plain
 
@@ -30,16 +32,20 @@ class Inputs:
         self.model, self.other = (FAMILIES[family](n, np.random.default_rng(s)) for s in (0, 1))
         self.partition = np.arange(n) * self.order // n
         self.length = 7 if self.model.n_symbols < 10 else 1
+        self.plain, self.plain_other = Plain(self.model), Plain(self.other)
         if isinstance(self.model, WORDS):
-            self.plain, self.plain_other = Plain(self.model), Plain(self.other)
             is_signed = isinstance(self.model, hr.Automaton)
             source = FAMILIES["sparse_random"](n, np.random.default_rng(0))
             self.words = (source if is_signed else self.model).sample(100, 100, seed=0)
             self.word = (source if is_signed else self.model).sample(5000, seed=0)
 
     @cached_property
+    def automaton(self):
+        return self.model.to_automaton()
+
+    @cached_property
     def permuted(self):
-        return self.model.to_automaton().transform(np.eye(self.n)[::-1])
+        return self.automaton.transform(np.eye(self.n)[::-1])
 
     @cached_property
     def learner(self):
@@ -68,9 +74,11 @@ class Case(NamedTuple):
     kinds: tuple[type, ...]
     call: Callable
     baseline: Callable | None = None
-    baseline_kinds: tuple[type, ...] = WORDS
+    baseline_kinds: tuple[type, ...] = WORDS + TREES
     is_comparable: bool = True
     tolerance: float = 1e-6
+    # How far off rounding may leave the baseline, whatever the size of the answer.
+    noise: float = 0
 
 
 def command(*arguments):
@@ -84,6 +92,10 @@ def command(*arguments):
 
 def plain_truncation(x):
     return scipy_truncation.truncate(x.plain.P, x.plain.O, x.plain.initial, x.order)[1]
+
+
+def products(step, start):
+    return reduce(lambda x, _: step(x), range(20), start)
 
 
 def search(x, objective):
@@ -105,6 +117,7 @@ GRAMIANS = [
         plain_truncation,
         CHAINS,
         tolerance=1e-3,  # `error` is promised to 0.1%.
+        noise=1e-5,  # The root of what is left of a cancellation.
     ),
     Case("lower_bound", WORDS, lambda x: hr.balanced_truncation(x.model, x.order).lower_bound),
     Case("negative_rate", WORDS[:3], lambda x: hr.balanced_truncation(x.model, 2).negative_rate),
@@ -143,6 +156,12 @@ GRAMIANS = [
         lambda x: hr.lyapunov_operator(x.model) @ np.ones(x.n**2),
         lambda x: x.plain.forward_map(x.plain)(np.ones((x.n, x.n))),
     ),
+    Case(
+        "lyapunov_operator, 20 products",
+        WORDS + TREES,
+        lambda x: products(hr.lyapunov_operator(x.model).matvec, np.ones(x.n**2)),
+        lambda x: products(x.plain.forward_map(x.plain), np.ones((x.n, x.n))),
+    ),
 ]
 
 WORD_VALUES = [
@@ -165,7 +184,12 @@ WORD_VALUES = [
         lambda x: x.learner.score(x.words.reshape(-1, 1), [100] * 100),
         CHAINS,
     ),
-    Case("log_likelihood, floor", WORDS, lambda x: x.model.log_likelihood(x.words[:5], floor=1e-9)),
+    Case(
+        "log_likelihood, floor",
+        WORDS,
+        lambda x: x.model.log_likelihood(x.words[:5], floor=1e-9),
+        lambda x: x.plain.floored(x.words[:5], 1e-9),
+    ),
     Case(
         "predict_next",
         WORDS,
@@ -212,13 +236,24 @@ MODELS = [
         lambda x: x.plain.timescales(),
         is_comparable=False,
     ),
-    Case("to_automaton", WORDS, lambda x: x.model.to_automaton()),
+    Case(
+        "to_automaton",
+        WORDS,
+        lambda x: x.model.to_automaton().operators,
+        lambda x: x.plain.dense_operators(),
+        CHAINS,
+    ),
     Case("to_tree_system", WORDS, lambda x: x.model.to_tree_system()),
     Case("to_edge_hmm", STOCHASTIC, lambda x: x.model.to_edge_hmm()),
     Case("to_markov_chain", STOCHASTIC, lambda x: x.model.to_markov_chain()),
     Case("to_hmmlearn", STOCHASTIC, lambda x: x.model.to_hmmlearn()),
     Case("as_model", CHAINS, lambda x: hr.as_model(x.learner)),
-    Case("transform", (hr.Automaton,), lambda x: x.model.transform(np.tri(x.n))),
+    Case(
+        "transform",
+        (hr.Automaton,),
+        lambda x: x.model.transform(np.tri(x.n)).operators,
+        lambda x: np.linalg.inv(np.tri(x.n)) @ x.model.operators @ np.tri(x.n),
+    ),
     Case("is_quasi_realization", (hr.Automaton,), lambda x: x.model.is_quasi_realization()),
     Case("save", WORDS, lambda x: hr.save(x.model, "saved.npz")),
     Case("load", WORDS, lambda x: hr.load(x.file)),
@@ -226,9 +261,19 @@ MODELS = [
 
 EXACT = [
     Case("lump", STOCHASTIC, lambda x: hr.lump(x.model)),
-    Case("minimize", WORDS, lambda x: hr.minimize(x.model)),
+    Case(
+        "minimize",
+        WORDS,
+        lambda x: hr.minimize(x.model).n_states,
+        lambda x: numpy_minimize(x.automaton),
+    ),
     Case("is_minimal", WORDS, lambda x: hr.is_minimal(x.model)),
-    Case("equivalent", WORDS, lambda x: hr.equivalent(x.model, x.permuted)),
+    Case(
+        "equivalent",
+        WORDS,
+        lambda x: int(hr.equivalent(x.model, x.permuted).equivalent),
+        lambda x: int(numpy_equivalent(x.automaton, x.permuted)),
+    ),
     Case("equivalent, with a witness", WORDS, lambda x: hr.equivalent(x.model, x.other).witness),
     Case("similarity", WORDS, lambda x: hr.similarity(x.model, x.permuted)),
     Case("is_identifiable", CHAINS, lambda x: hr.is_identifiable(x.model)),
@@ -248,13 +293,18 @@ MERGING = [
     Case("compress, no refit", STOCHASTIC, lambda x: hr.compress(x.model, x.order, refit=False)),
     Case("compression_path", STOCHASTIC, lambda x: hr.compression_path(x.model, [2, 4])),
     Case("stationary_margin", STOCHASTIC, lambda x: hr.stationary_margin(x.model, [0.3, 0.7])),
-    Case("count_partitions", TREES, lambda x: hr.count_partitions(x.n, x.order)),
+    Case(
+        "count_partitions",
+        TREES,
+        lambda x: float(hr.count_partitions(x.n, x.order) % 2**50),
+        lambda x: float(stirling2(x.n, x.order, exact=True) % 2**50),
+        tolerance=0,
+    ),
     Case(
         "partitions",
         TREES,
         lambda x: sum(map(len, hr.partitions(x.n.bit_length() + 3, 3))),
         lambda x: sum(1 for _ in set_partitions(range(x.n.bit_length() + 3), 3)),
-        TREES,
     ),
     Case(
         "counterexample", TREES, lambda x: hr.counterexample(x.n.bit_length() // 2 + 1, 3, seed=0)
@@ -265,7 +315,9 @@ TREE_METHODS = [
     Case("simulate", TREES, lambda x: x.model.simulate(x.signal(False))),
     Case("simulate_past", TREES, lambda x: x.model.simulate_past(x.signal(True))),
     Case("truncate", TREES, lambda x: x.model.truncate(x.order)),
-    Case("is_stable", TREES, lambda x: x.model.is_stable()),
+    Case(
+        "is_stable", TREES, lambda x: int(x.model.is_stable()), lambda x: int(x.plain.radius() < 1)
+    ),
     Case("is_controllable", TREES, lambda x: x.model.is_controllable()),
     Case("is_observable", TREES, lambda x: x.model.is_observable()),
     Case("hankel_matrix", TREES, lambda x: x.model.hankel_matrix(5)),

@@ -1,4 +1,4 @@
-"""What NumPy and SciPy can do for a word model of any kind, written to use its structure."""
+"""What NumPy and SciPy can do for a model of any kind, written to use its structure."""
 
 import numpy as np
 from scipy import linalg
@@ -11,8 +11,13 @@ from ..scipy_truncation import by_gmres, dense_matrices, root
 
 class Plain:
     def __init__(self, model):
-        self.initial, self.n = model.initial, model.n_states
-        self.final = getattr(model, "final", np.ones(self.n))
+        self.n = model.n_states
+        if isinstance(model, hr.TreeSystem):
+            self.operators = np.ascontiguousarray(model.A.mT)
+            self.starts, self.ends = model.B.mT.reshape(-1, self.n), model.C
+            return
+        self.initial, self.final = model.initial, getattr(model, "final", np.ones(self.n))
+        self.starts, self.ends = self.initial[None], self.final[None]
         self.operators = getattr(model, "operators", None)
         if self.operators is None:
             self.P, self.O = dense_matrices(model)
@@ -33,10 +38,10 @@ class Plain:
         return lambda X: flipped.reshape(-1, self.n).T @ (X @ flipped).reshape(-1, self.n)
 
     def controllability(self, other):
-        return by_gmres(self.forward_map(other), np.outer(self.initial, other.initial))
+        return by_gmres(self.forward_map(other), self.starts.T @ other.starts)
 
     def gramians(self):
-        observability = by_gmres(self.backward_map(), np.outer(self.final, self.final))
+        observability = by_gmres(self.backward_map(), self.ends.T @ self.ends)
         return self.controllability(self), observability
 
     def singular_values(self):
@@ -44,7 +49,7 @@ class Plain:
         return linalg.svdvals(left.T @ right)
 
     def inner(self, other):
-        return self.final @ self.controllability(other) @ other.final
+        return np.vdot(self.ends @ self.controllability(other), other.ends)
 
     def distance(self, other):
         return np.sqrt(self.inner(self) - 2 * self.inner(other) + other.inner(other))
@@ -72,6 +77,24 @@ class Plain:
     def next_law(self, word):
         state = self.read(word)[1][-1]
         return state @ self.O if self.operators is None else self.operators @ self.final @ state
+
+    def floored(self, words, floor):
+        """The log-likelihoods of words of one length, read side by side."""
+        states, total = np.tile(self.initial, (len(words), 1)), 0.0
+        endings = self.O if self.operators is None else (self.operators @ self.final).T
+        for symbols in words.T:
+            laws = states @ endings
+            laws = np.maximum(laws / laws.sum(axis=1, keepdims=True), floor)
+            total += np.log(laws[np.arange(len(words)), symbols] / laws.sum(axis=1))
+            if self.operators is None:
+                states = (states * self.columns[symbols]) @ self.P
+            else:
+                states = np.array(list(map(self.moved, states, symbols)))
+            states /= (states @ self.final)[:, None]
+        return total
+
+    def dense_operators(self):
+        return self.columns[:, :, None] * self.P
 
     def table(self, length):
         if length == 1 and self.operators is None:

@@ -41,6 +41,11 @@ class Prepared:
     def is_stochastic(self) -> bool:
         return isinstance(self.model, StochasticModel)
 
+    @property
+    def was_minimised(self) -> bool:
+        """Whether signs can cancel in `exact`, so that the allowance for it is first-order."""
+        return self.tolerance == _KRYLOV_TOLERANCE
+
     def lift(self, projection: Floats, dilation: Floats) -> tuple[Floats, Floats]:
         """Bases over the states of `system`, as bases over those of `model`."""
         n = self.model.n_states if self.exact is None else self.exact.model.n_states

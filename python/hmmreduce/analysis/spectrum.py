@@ -30,7 +30,9 @@ def lyapunov_operator(model: object, *, threads: int | None = None) -> "LinearOp
     def apply(flat: Any, adjoint: bool = False) -> Any:
         if flat.dtype.kind == "c":
             return apply(flat.real, adjoint) + 1j * apply(flat.imag, adjoint)
-        return operator.apply(run, np.array(flat, np.float64, order="C"), adjoint)
+        if flat.dtype != np.float64 or not flat.flags.carray:
+            flat = np.array(flat, np.float64, order="C")
+        return operator.apply(run, flat, adjoint)
 
     return LinearOperator((size, size), apply, lambda flat: apply(flat, True), dtype=np.float64)
 

@@ -1,5 +1,6 @@
 """The generalized automaton: any real operators, so words may have negative values."""
 
+from contextlib import suppress
 from typing import Self
 
 import numpy as np
@@ -11,6 +12,9 @@ from . import validation
 from .arrays import Floats, ModelArrays
 from .base import WordModel, transposed
 from .names import NamesLike, checked_names
+
+# A condition number below this needs no SVD to show a full rank.
+_PLAINLY_REGULAR = 1e8
 
 
 class Automaton(WordModel):
@@ -77,13 +81,7 @@ class Automaton(WordModel):
         basis = validation.real_array(T, "T", ("states", "states"))
         if basis.shape != (n, n):
             raise ModelError(f"T must have shape ({n}, {n}), not {basis.shape}")
-        # Scaling rows and columns costs no accuracy, so it does not count against the rank.
-        scaled = basis
-        for axis in (0, 1):
-            scaled = scaled / np.abs(scaled).max(axis, keepdims=True, initial=np.finfo(float).tiny)
-        if np.linalg.matrix_rank(scaled) < n:
-            raise ModelError("T is singular, so it is no change of basis")
-        inverse = np.linalg.inv(basis)
+        inverse = _inverse(basis)
         return self._replace(
             initial=self.initial @ basis,
             operators=inverse @ self.operators @ basis,
@@ -113,3 +111,17 @@ class Automaton(WordModel):
 
     def _operators(self) -> Floats:
         return self.operators
+
+
+def _inverse(basis: Floats) -> Floats:
+    n, tiny = len(basis), np.finfo(float).tiny
+    with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
+        inverse: Floats = np.linalg.inv(basis)
+        if np.linalg.norm(basis) * np.linalg.norm(inverse) < _PLAINLY_REGULAR:
+            return inverse
+        # Scaling rows and columns costs no accuracy, so it does not count against the rank.
+        for axis in (0, 1):
+            basis = basis / np.abs(basis).max(axis, keepdims=True, initial=tiny)
+        if np.linalg.matrix_rank(basis) == n:
+            return inverse
+    raise ModelError("T is singular, so it is no change of basis")

@@ -159,7 +159,12 @@ class FactoredModel(StochasticModel):
     def _operators(self) -> Floats:
         n, m = self.n_states, self.n_symbols
         require_memory(16 * m * n * n, f"a dense model of {n:,} states and {m:,} symbols")
-        return np.multiply(dense(self._emission()).T[:, :, None], dense(self.transition), order="C")
+        if (labels := self._arrays.labels) is None:
+            columns = np.ascontiguousarray(dense(self._emission()).T)
+            return columns[:, :, None] * dense(self.transition)
+        operators = np.zeros((m, n, n))
+        operators[labels, np.arange(n)] = dense(self.transition)
+        return operators
 
     def _sparse_operators(self) -> Sparse:
         n, m = self.n_states, self.n_symbols

@@ -80,6 +80,9 @@ class Truncation(Result):
 
     def summary(self) -> Summary:
         source = as_model(self._prepared.model)
+        proof = "proven, rounding included"
+        if self._prepared.was_minimised:
+            proof = "proven, with a first-order allowance for minimising the model first"
         rows = [
             ("states", f"{source.n_states:,} -> {self.order:,}"),
             ("parameters", f"{source.n_parameters:,} -> {self.model.n_parameters:,}"),
@@ -89,7 +92,7 @@ class Truncation(Result):
                 "no model this small does better",
             ),
             ("error", f"{self.error:.4g}", "root of the summed squared errors of all words"),
-            ("upper bound", bound_text(self.upper_bound, "up"), "proven, rounding included"),
+            ("upper bound", bound_text(self.upper_bound, "up"), proof),
         ]
         if self.discount != 1:
             rows.append(

@@ -1,10 +1,11 @@
 //! One of two models that are compared: its steps beyond the range of floats, and its rounding.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use super::pair::Prefix;
 use super::step::{self, factors, largest};
-use crate::model::{Emission, Model, Operators};
+use crate::model::{Emission, Model, Operators, Rows, Transition};
 use crate::words::Wide;
 
 /// The rounding of one step with signs, for each state, relative to the norms of its factors.
@@ -23,6 +24,8 @@ pub struct Operand<'a> {
     pub norms: Vec<f64>,
     /// How far one step and the final weights can lower an entry's exponent.
     least_exponent: i64,
+    /// Each dense matrix without its zeros, which make words rare enough for wide steps.
+    compressed: Vec<OnceLock<Option<Rows>>>,
 }
 
 impl<'a> Operand<'a> {
@@ -44,6 +47,7 @@ impl<'a> Operand<'a> {
             is_excused: is_signed && !is_strict,
             norms: operators.chunks(model.n_states.pow(2)).map(largest).collect(),
             least_exponent: [matrices, emission, model.terminal].map(least_exponent).iter().sum(),
+            compressed: vec![OnceLock::new(); matrices.len() / model.n_states.pow(2)],
         }
     }
 
@@ -59,6 +63,10 @@ impl<'a> Operand<'a> {
         }
         let Model { n_states: n, n_symbols: m, .. } = self.model;
         let ((matrix, emission), mut image) = (factors(&self.model, symbol), vec![Wide::ZERO; n]);
+        let slot = self.compressed.get(if emission.is_some() { 0 } else { symbol });
+        let rows =
+            slot.and_then(|slot| slot.get_or_init(|| matrix.compressed(n, false).ok()).as_ref());
+        let matrix = rows.map_or(matrix, |rows| Transition::Sparse(rows.view()));
         for (from, at) in self.range.clone().enumerate() {
             let mass = prefix.wide.get(at).copied().unwrap_or_else(|| prefix.states[at].into());
             let mass = mass * emission.map_or(1.0, |it| it.get(m, from, symbol)).into();

@@ -11,7 +11,7 @@ const FEWEST_STATES: usize = 16;
 /// How many vectors of `n` entries to take at once: enough for fast products, and few enough to
 /// stay in the cache.
 pub fn batch_size(n: usize) -> usize {
-    ((1 << 18) / n).clamp(1, 48)
+    ((1 << 18) / n).clamp(1, 48.max(n / 6))
 }
 
 /// About how many operations one step takes.
@@ -99,10 +99,13 @@ fn add_row(model: &Model, symbol: usize, vector: &[f64], image: &mut [f64]) {
     );
 }
 
-/// Adds `A[symbol] * vector` to `image`.
+/// Adds `A[symbol] * vector` to `image`, which is zero.
 fn add_column(model: &Model, symbol: usize, vector: &[f64], image: &mut [f64]) {
     let n = model.n_states;
     let (matrix, emission) = factors(model, symbol);
+    if let (Transition::Dense(values), None, FEWEST_STATES..) = (matrix, emission, n) {
+        return product(values, n, true, vector, image);
+    }
     for (from, result) in image.iter_mut().enumerate() {
         let emitted = emission.map_or(1.0, |it| it.get(model.n_symbols, from, symbol));
         let mut sum = 0.0;
