@@ -10,6 +10,7 @@ use super::equation::Equation;
 use super::operator::Direction;
 use super::refinement::{Effort, Solution, Tolerance};
 use super::series::Series;
+use super::short_words::short_words;
 use super::system::System;
 use crate::error::{Error, Result};
 use crate::linalg::{Real, Wide, is_positive_definite, product, symmetric, vector, view};
@@ -76,14 +77,17 @@ impl Gramian {
         let Stability { envelope, effort } =
             Stability::prove(job, equation, n, direction, discount)?;
         let source = equation.source(job, direction)?;
+        let short = short_words(job, equation.left, direction)?;
         let start = |(weight, factor): (f64, f64)| {
             let mut solution = equation.start(direction, discount * factor, &source);
+            equation.head_start(&mut solution, &short);
             if factor > 0.99 {
                 solution.effort = effort.unwrap_or(solution.effort);
             }
             (weight, solution)
         };
         let terms = series.terms(vector::norm(&envelope)).into_iter().map(start).collect();
+        drop(short);
         let mut gramian = Self { envelope, source, terms };
         gramian.refine(job, equation, first)?;
         Ok(gramian)

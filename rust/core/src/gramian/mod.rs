@@ -24,6 +24,7 @@ mod projected_map;
 mod refinement;
 mod rounding;
 mod series;
+mod short_words;
 mod stein;
 mod system;
 

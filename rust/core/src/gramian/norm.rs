@@ -10,6 +10,7 @@ use super::equation::Equation;
 use super::factored_map::image_of_square;
 use super::operator::Direction;
 use super::refinement::{Effort, Solution, Tolerance};
+use super::short_words::short_words;
 use super::system::System;
 use crate::error::Result;
 use crate::linalg::{Real, Wide, symmetric, vector};
@@ -116,6 +117,7 @@ impl<'a> InnerProduct<'a> {
             symmetric::double_off_diagonal(&mut outputs, n);
             let stability = Stability::prove(job, &equation, n, Direction::Forward, discount)?;
             sensitivity = vector::dot(&stability.envelope, &vector::converted(&outputs));
+            equation.head_start(&mut solution, &short_words(job, a, Direction::Forward)?);
             envelope = equation.norm(&stability.envelope);
             solution.effort = stability.effort.unwrap_or(solution.effort);
         }

@@ -9,6 +9,7 @@ use std::ops::Range;
 use super::equation::{Equation, Lazy};
 use super::gmres::{Cycle, gmres};
 use super::operator::Direction;
+use super::short_words::Term;
 use super::stein::Stein;
 use crate::error::{Error, Result};
 use crate::linalg::{Real, Wide, vector};
@@ -94,6 +95,23 @@ impl<'a> Equation<'a> {
             rounding: Wide::rounding(0) * residual_norm,
             is_wide: true,
         }
+    }
+
+    /// Moves a solution that is still zero along the series: to all but the last of the `terms`.
+    pub fn head_start(&self, solution: &mut Solution, terms: &[Term]) {
+        let (discount, gain) = (solution.discount, solution.discount * self.gain);
+        let mut weight = Wide::from_f64(1.0);
+        let mut size = vector::norm(self.left.vectors(solution.direction)).powi(2);
+        for term in terms {
+            vector::update(&mut solution.x, &solution.residual, #[inline(always)] |x, last| x + last);
+            weight = weight * discount.to_wide();
+            vector::update(&mut solution.residual, &term.square, #[inline(always)] |_, entry: f64| weight * entry.to_wide());
+            solution.rounding += self.rounding::<f64>(discount) * size;
+            size = weight.high * term.size;
+            solution.rounding += f64::rounding(term.words) * (1.0 + gain) * size;
+            solution.is_wide = false;
+        }
+        solution.residual_norm = self.norm(&solution.residual);
     }
 
     /// Improves `solution` until its defect is within `tolerance` or it is final.

@@ -2,7 +2,7 @@
 
 use nalgebra::DMatrix;
 
-use super::{Real, Shape, multiply_into, vector, view, view_mut, zeros};
+use super::{Real, Shape, copied, multiply_into, vector, view, view_mut, zeros};
 use crate::error::Result;
 use crate::parallel::Job;
 
@@ -63,7 +63,9 @@ pub fn packed_diagonal<T: Real>(diagonal: &[T]) -> Vec<T> {
 /// `factor * factor'`, packed.
 pub fn packed_square<T: Real>(job: &Job, factor: &DMatrix<T>) -> Result<Vec<T>> {
     let (mut square, factor) = (zeros(factor.nrows(), factor.nrows()), view(factor));
-    multiply_into(job, view_mut(&mut square), Shape::Lower, true, factor, factor.transpose())?;
+    // A product reads its right factor fastest by columns.
+    let rows = copied(factor.transpose());
+    multiply_into(job, view_mut(&mut square), Shape::Lower, false, factor, view(&rows))?;
     Ok(pack(&square))
 }
 
