@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 import hmmreduce as hr
+from hmmreduce.models.sampling import default_length
 from tests.random_models import STOCHASTIC_KINDS, random_model
 
 
@@ -100,3 +101,9 @@ def test_a_timescale_past_the_largest_float_is_infinite():
     rare = 1e-200
     moves = [[1, rare, 0, 0], [1, 0, rare, 0], [0, rare, 0, 1], [0, 0, rare, 1]]
     assert chain(moves).timescales(1) == [np.inf]
+
+
+def test_sampling_does_not_wait_for_the_timescales_of_a_long_ring():
+    n = 3000
+    ring = sparse.eye_array(n, k=1) + sparse.eye_array(n, k=1 - n) + sparse.eye_array(n)
+    assert default_length(chain(ring)) == 1_000_000

@@ -116,7 +116,7 @@ class Automaton(WordModel):
 def _inverse(basis: Floats) -> Floats:
     n, tiny = len(basis), np.finfo(float).tiny
     with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
-        inverse: Floats = np.linalg.inv(basis)
+        inverse = np.asarray(np.linalg.inv(basis), np.float64)
         if np.linalg.norm(basis) * np.linalg.norm(inverse) < _PLAINLY_REGULAR:
             return inverse
         # Scaling rows and columns costs no accuracy, so it does not count against the rank.

@@ -103,9 +103,19 @@ impl<'a> Equation<'a> {
         let mut weight = Wide::from_f64(1.0);
         let mut size = vector::norm(self.left.vectors(solution.direction)).powi(2);
         for term in terms {
-            vector::update(&mut solution.x, &solution.residual, #[inline(always)] |x, last| x + last);
+            vector::update(
+                &mut solution.x,
+                &solution.residual,
+                #[inline(always)]
+                |x, last| x + last,
+            );
             weight = weight * discount.to_wide();
-            vector::update(&mut solution.residual, &term.square, #[inline(always)] |_, entry: f64| weight * entry.to_wide());
+            vector::update(
+                &mut solution.residual,
+                &term.square,
+                #[inline(always)]
+                |_, entry: f64| weight * entry.to_wide(),
+            );
             solution.rounding += self.rounding::<f64>(discount) * size;
             size = weight.high * term.size;
             solution.rounding += f64::rounding(term.words) * (1.0 + gain) * size;
