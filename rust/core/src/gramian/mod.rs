@@ -19,12 +19,14 @@ mod moves;
 mod norm;
 mod operator;
 mod overlap;
+mod pair;
 mod project;
 mod projected_map;
 mod refinement;
 mod rounding;
 mod series;
 mod short_words;
+mod solution;
 mod stein;
 mod system;
 

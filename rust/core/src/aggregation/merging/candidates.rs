@@ -80,40 +80,39 @@ fn nearest(job: &Job, points: &[f32], weights: &[f64]) -> Result<Vec<(usize, usi
         multiply(target, all.subrows(first, rows), all.transpose());
         let mut pairs = Vec::new();
         for (a, products) in (first..).zip(products.chunks(n)) {
-            let mut best = [(f64::INFINITY, a); PARTNERS];
-            // Starting after `a` spreads ties, which would else all go to the first few points.
-            let runs =
-                |all: Range<usize>| all.clone().step_by(RUN).map(move |b| b..all.end.min(b + RUN));
-            for run in runs(a + 1..n).chain(runs(0..a)) {
-                // A test without an early exit runs in lanes, and most runs fail it.
-                let (norm, own, worst) = (norms[a], lightness[a], best[PARTNERS - 1].0);
-                let others = norms[run.clone()]
-                    .iter()
-                    .zip(&products[run.clone()])
-                    .zip(&lightness[run.clone()]);
-                let may_join = |any, ((other, product), light): ((&f32, &f32), &f64)| {
-                    any | (f64::from(norm + other - 2.0 * product) < worst * (own + light))
-                };
-                if worst == 0.0
-                    || !vectorized(
-                        #[inline(always)]
-                        || others.fold(false, may_join),
-                    )
-                {
-                    continue;
-                }
-                for b in run {
-                    let distance = f64::from((norm + norms[b] - 2.0 * products[b]).max(0.0));
-                    let divisor = own + lightness[b];
-                    if distance < best[PARTNERS - 1].0 * divisor {
-                        best[PARTNERS - 1] = (distance / divisor, b);
-                        best.sort_by(|x, y| x.0.total_cmp(&y.0));
-                    }
-                }
-            }
-            pairs.extend(best.iter().filter(|(_, b)| *b != a).map(|&(_, b)| (a, b)));
+            let partners = cheapest(a, products, &norms, &lightness);
+            pairs.extend(partners.into_iter().filter(|&b| b != a).map(|b| (a, b)));
         }
         Ok(pairs)
     })?;
     Ok(pieces.concat())
+}
+
+/// The partners of point `a`, given its `products` with all points; itself if there are too few.
+fn cheapest(a: usize, products: &[f32], norms: &[f32], lightness: &[f64]) -> [usize; PARTNERS] {
+    let mut best = [(f64::INFINITY, a); PARTNERS];
+    let runs = |all: Range<usize>| all.clone().step_by(RUN).map(move |b| b..all.end.min(b + RUN));
+    let (norm, light) = (norms[a], lightness[a]);
+    // Starting after `a` spreads ties, which would else all go to the first few points.
+    for run in runs(a + 1..norms.len()).chain(runs(0..a)) {
+        let squares = norms[run.clone()].iter().zip(&products[run.clone()]);
+        let distances =
+            squares.map(|(other, product)| f64::from((norm + other - 2.0 * product).max(0.0)));
+        let costs = distances.zip(lightness[run.clone()].iter().map(|other| light + other));
+        // A test without an early exit runs in lanes, and most runs fail it.
+        let worst = best[PARTNERS - 1].0;
+        let joins = |any, (distance, divisor): (f64, f64)| any | (distance < worst * divisor);
+        if vectorized(
+            #[inline(always)]
+            || costs.clone().fold(false, joins),
+        ) {
+            for (b, (distance, divisor)) in run.zip(costs) {
+                if distance < best[PARTNERS - 1].0 * divisor {
+                    best[PARTNERS - 1] = (distance / divisor, b);
+                    best.sort_by(|x, y| x.0.total_cmp(&y.0));
+                }
+            }
+        }
+    }
+    best.map(|(_, b)| b)
 }

@@ -1,8 +1,8 @@
 //! Merges the pair of blocks that loses least, again and again.
 //!
 //! Keeping the cost of every pair takes cubic time, so it is done for the last [`ALL_PAIRS`]
-//! blocks only, or for fewer if their rows are very long. Until then the pair comes from a short list of likely partners for each block.
-//! The loss that is recorded is exact either way.
+//! blocks only, or for fewer if their rows are very long. Until then the pair comes from a short
+//! list of likely partners for each block. The loss that is recorded is exact either way.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
