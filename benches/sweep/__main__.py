@@ -23,7 +23,7 @@ from ..harness import describe_machine, heading, row, seconds
 from .cases import CASES, Inputs
 from .families import FAMILIES
 
-REPEAT_SECONDS = 0.02
+REPEAT_SECONDS, COLD_SECONDS = 0.02, 2
 UNFINISHED = "OUT OF TIME, OR FAILED"
 PRELOADED = ("hmmlearn.hmm", "matplotlib.pyplot", "hmmreduce.papers", "scipy.cluster.hierarchy")
 
@@ -41,7 +41,8 @@ def timed(call, inputs):
     """The result and the least time. A quick call is repeated, since its first run is cold."""
     times = []
     while (
-        len(times) < (2 if sum(times) < 0.3 else 1) or sum(times[1:]) < REPEAT_SECONDS > times[-1]
+        len(times) < (2 if sum(times) < COLD_SECONDS else 1)
+        or sum(times[1:]) < REPEAT_SECONDS > times[-1]
     ):
         start = time.perf_counter()
         try:

@@ -118,6 +118,16 @@ def test_similarity_recovers_a_change_of_basis(kind, n):
     np.testing.assert_allclose(found, T, atol=1e-8)
 
 
+def test_a_difference_in_a_rare_move_between_states_that_both_become_common():
+    def model(rare):
+        emission = [[0.9993, 0.0007], [2e-6, 1 - 2e-6]]
+        return hr.HMM([[1, rare], [0, 1]], emission, [5.7e-15, 1]).to_automaton()
+
+    a, b = model(7.2e-15), model(7.2e-15 * (1 + 6e-7))
+    word = hr.equivalent(a, b).witness
+    assert a.probability(word) != pytest.approx(b.probability(word), rel=1e-10, abs=0)
+
+
 def test_similarity_over_a_large_alphabet():
     model, T = random_model("hmm", 6, 300, seed=0), np.tri(6)
     np.testing.assert_allclose(

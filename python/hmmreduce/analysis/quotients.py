@@ -67,8 +67,7 @@ def quotient(model: WordModel, run: Run, states: StateMap, names: Names = None) 
     numbers, kept = states
     if len(kept) == model.n_states:
         return model
-    selection = Dilation(np.arange(len(kept)), kept, np.ones(len(kept)))
-    parts = pooled_parts(model, run, numbers, selection)
+    parts = pooled_parts(model, run, numbers, kept)
     if isinstance(model, Automaton):
         return Automaton(final=model.final[kept], **parts)
     if isinstance(model, HMM):
@@ -82,11 +81,17 @@ def quotient(model: WordModel, run: Run, states: StateMap, names: Names = None) 
 
 
 def pooled_parts(
-    model: WordModel, run: Run, numbers: Integers, dilation: Dilation, *, rescale: bool = False
+    model: WordModel,
+    run: Run,
+    numbers: Integers,
+    dilation: Dilation | Integers,
+    *,
+    rescale: bool = False,
 ) -> dict[str, Any]:
     """The symbols, `initial @ L`, and `D @ transition @ L` or `D @ operators[y] @ L`.
 
-    `L` sends each state to its number. `rescale` takes the rounding out of the sums of laws.
+    `L` sends each state to its number, and `D` may be given as the one state that it picks for each.
+    `rescale` takes the rounding out of the sums of laws.
     """
     initial, moves = pooled(run, model._arrays, numbers, dilation, rescale)
     parts, k = {"initial": initial, "symbols": model.symbols}, len(initial)

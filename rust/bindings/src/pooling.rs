@@ -14,16 +14,26 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(pooled, module)?)
 }
 
-/// A `hmmreduce.analysis.quotients.Dilation`.
 #[derive(FromPyObject)]
-struct Dilation<'py>(Array<'py, i64>, Array<'py, i64>, Array<'py>);
+enum Dilation<'py> {
+    /// A `hmmreduce.analysis.quotients.Dilation`.
+    Entries(Array<'py, i64>, Array<'py, i64>, Array<'py>),
+    /// The state that stands for each block.
+    Kept(Array<'py, i64>),
+}
 
-fn pooling(numbers: &Array<i64>, Dilation(blocks, states, shares): &Dilation) -> PyResult<Pooling> {
-    let (blocks, states, shares) = (entries(blocks)?, entries(states)?, entries(shares)?);
-    let numbers = entries(numbers)?.iter().map(|&number| number as u32).collect();
+fn pooling(numbers: &Array<i64>, dilation: &Dilation) -> PyResult<Pooling> {
+    let narrow =
+        |array| entries(array).map(|all: &[i64]| all.iter().map(|&it| it as u32).collect());
+    let (blocks, states, shares) = match dilation {
+        Dilation::Kept(kept) => return Ok(Pooling::selecting(narrow(numbers)?, narrow(kept)?)),
+        Dilation::Entries(blocks, states, shares) => {
+            (entries(blocks)?, entries(states)?, entries(shares)?)
+        }
+    };
     let order = blocks.iter().max().map_or(0, |&last| last as usize + 1);
     let entry = |at: usize| (blocks[at] as usize, states[at] as u32, shares[at]);
-    Pooling::new(numbers, order, (0..blocks.len()).map(entry)).map_err(to_exception)
+    Pooling::new(narrow(numbers)?, order, (0..blocks.len()).map(entry)).map_err(to_exception)
 }
 
 #[derive(IntoPyObject)]

@@ -201,7 +201,7 @@ fn narrow<'py>(integers: Array<'py, i64>, size: u32) -> PyResult<Option<Vector<'
 fn table_work(model: &Model, length: u32) -> f64 {
     let (n, words) = (model.n_states as f64, (model.n_symbols as f64).powf(length.into()));
     let halves = if length > 1 { words.sqrt() * n * n } else { 0.0 };
-    (words * (n + 16.0) + halves + entry_count(model) * 4.0) / 8.0
+    (words * (n + 16.0) + halves + entry_count(model) * 2.0) / 3.5
 }
 
 #[pyfunction]

@@ -24,6 +24,12 @@ impl Pooling {
         Ok(Self { blocks, dilation: Rows::from_entries(order, dilation.filter(|it| it.2 != 0.0))? })
     }
 
+    /// Each block is represented by one state.
+    pub fn selecting(blocks: Vec<u32>, kept: Vec<u32>) -> Self {
+        let (values, starts) = (vec![1.0; kept.len()], (0..=kept.len() as u32).collect());
+        Self { blocks, dilation: Rows { values, columns: kept, starts } }
+    }
+
     /// Shares each block out by the weights; if those are zero, evenly among its `live` states.
     pub fn weighted(blocks: &[u32], order: usize, weights: &[f64], live: &[bool]) -> Result<Self> {
         let mut totals = vec![(0.0, 0.0); order];
@@ -58,7 +64,7 @@ impl Pooling {
     }
 
     fn pool_into(&self, sums: &mut [f64], row: &[f64]) {
-        for (&block, value) in self.blocks.iter().zip(row) {
+        for (&block, value) in self.blocks.iter().zip(row).filter(|(_, value)| **value != 0.0) {
             sums.get_mut(block as usize).into_iter().for_each(|sum| *sum += value);
         }
     }

@@ -28,6 +28,11 @@ enum Columns<T> {
     Sparse(Rows),
 }
 
+enum Factor<'a, T> {
+    Dense(View<'a, T>),
+    Sparse(SparseRows<'a>),
+}
+
 impl<T: Real> Moves<T> {
     /// Any matrix, in place of `P`.
     pub fn dense(matrix: View) -> Self {
@@ -57,6 +62,19 @@ impl<T: Real> Moves<T> {
         Ok(Self { first: (first, columns), other: OnceLock::new() })
     }
 
+    fn factor(&self, direction: Direction) -> Factor<'_, T> {
+        match &self.first {
+            // A product in double-double packs its factors, whatever their layout.
+            (first, Columns::Dense(matrix)) if *first != direction && T::IS_WIDE => {
+                Factor::Dense(view(matrix).transpose())
+            }
+            _ => match self.columns(direction) {
+                Columns::Dense(matrix) => Factor::Dense(view(matrix)),
+                Columns::Sparse(columns) => Factor::Sparse(columns.view()),
+            },
+        }
+    }
+
     fn columns(&self, direction: Direction) -> &Columns<T> {
         let transposed = || match &self.first.1 {
             Columns::Dense(matrix) => Columns::Dense(copied(view(matrix).transpose())),
@@ -71,9 +89,9 @@ impl<T: Real> Moves<T> {
 
     /// `x * M`.
     pub fn after(&self, job: &Job, direction: Direction, x: &DMatrix<T>) -> Result<DMatrix<T>> {
-        match self.columns(direction) {
-            Columns::Dense(matrix) => product(job, view(x), view(matrix)),
-            Columns::Sparse(columns) => sparse_product(job, x, columns.view(), Shape::Full),
+        match self.factor(direction) {
+            Factor::Dense(matrix) => product(job, view(x), matrix),
+            Factor::Sparse(columns) => sparse_product(job, x, columns, Shape::Full),
         }
     }
 
@@ -85,12 +103,11 @@ impl<T: Real> Moves<T> {
         (x, spare): (&DMatrix<T>, Vec<T>),
         shape: Shape,
     ) -> Result<DMatrix<T>> {
-        let matrix = match self.columns(direction) {
-            Columns::Dense(matrix) => view(matrix).transpose(),
-            Columns::Sparse(columns) => {
+        let matrix = match self.factor(direction) {
+            Factor::Dense(matrix) => matrix.transpose(),
+            Factor::Sparse(columns) => {
                 drop(spare);
-                let image =
-                    sparse_product(job, &copied(view(x).transpose()), columns.view(), shape)?;
+                let image = sparse_product(job, &copied(view(x).transpose()), columns, shape)?;
                 let is_symmetric = shape == Shape::Lower;
                 return Ok(if is_symmetric { image } else { copied(view(&image).transpose()) });
             }

@@ -58,7 +58,7 @@ impl OwnOverlap {
         if m <= n {
             return overlap(job, [emission; 2], [n; 2], m, Shape::Lower);
         }
-        if size_of::<T>() == size_of::<Wide>() && self.wide.get().is_none() {
+        if T::IS_WIDE && self.wide.get().is_none() {
             drop(self.wide.set(overlap(job, [emission; 2], [n; 2], m, Shape::Lower)?));
         }
         if let Some(wide) = self.wide.get() {

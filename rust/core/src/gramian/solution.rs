@@ -141,7 +141,7 @@ impl<'a> Equation<'a> {
         solution.residual_norm = self.norm(&solution.residual);
         let size = self.norm(&solution.x).max(self.norm(source));
         solution.rounding = self.rounding::<T>(solution.discount) * size;
-        solution.is_wide = size_of::<T>() == size_of::<Wide>();
+        solution.is_wide = T::IS_WIDE;
         Ok(())
     }
 }

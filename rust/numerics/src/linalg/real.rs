@@ -18,6 +18,8 @@ pub trait Real:
     + Sub<Output = Self>
     + Mul<Output = Self>
 {
+    const IS_WIDE: bool = false;
+
     fn from_f64(value: f64) -> Self;
 
     fn to_f64(self) -> f64;

@@ -96,20 +96,9 @@ impl Svd {
             (square, blocks)
         })?;
         let (bidiagonal, lift) = Bidiagonal::root_of(&reflectors);
-        let own_values = bidiagonal.singular_values(job)?;
-        let values =
-            own_values.iter().map(|value| (value * value - lift).max(0.0).sqrt()).collect();
-        let left = Left::Matrix(a);
-        Ok(Self {
-            values,
-            blur,
-            own_values,
-            bidiagonal,
-            reflectors,
-            left,
-            right_blocks,
-            is_transposed: false,
-        })
+        let mut svd = Self::of(job, bidiagonal, reflectors, Left::Matrix(a), right_blocks)?;
+        svd.values.iter_mut().for_each(|value| *value = (*value * *value - lift).max(0.0).sqrt());
+        Ok(Self { blur, ..svd })
     }
 
     fn directly(job: &Job, mut a: DMatrix<f64>) -> Result<Self> {
@@ -134,18 +123,33 @@ impl Svd {
             }
             (a, left, right)
         })?;
-        let bidiagonal = Bidiagonal::of(&reflectors);
+        Self::of(
+            job,
+            Bidiagonal::of(&reflectors),
+            reflectors,
+            Left::Blocks(left_blocks),
+            right_blocks,
+        )
+    }
+
+    fn of(
+        job: &Job,
+        bidiagonal: Bidiagonal,
+        reflectors: DMatrix<f64>,
+        left: Left,
+        right_blocks: DMatrix<f64>,
+    ) -> Result<Self> {
         let values = bidiagonal.singular_values(job)?;
-        let (own_values, left) = (values.clone(), Left::Blocks(left_blocks));
+        let (own_values, blur, is_transposed) = (values.clone(), 0.0, false);
         Ok(Self {
             values,
-            blur: 0.0,
+            blur,
             own_values,
             bidiagonal,
             reflectors,
             left,
             right_blocks,
-            is_transposed: false,
+            is_transposed,
         })
     }
 

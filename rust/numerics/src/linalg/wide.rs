@@ -80,6 +80,8 @@ impl Mul for Wide {
 }
 
 impl Real for Wide {
+    const IS_WIDE: bool = true;
+
     #[inline(always)]
     fn from_f64(value: f64) -> Self {
         Self { high: value, low: 0.0 }

@@ -114,7 +114,7 @@ impl Panels {
                     let entry = *unsafe { block.get_unchecked((first + at).min(rows - 1), term) };
                     high[at] = entry.to_f64();
                     sizes[at] = grow(sizes[at], high[at].abs());
-                    if size_of::<T>() == size_of::<Wide>() {
+                    if T::IS_WIDE {
                         low[at] = entry.to_wide().low;
                         low_bits |= low[at].to_bits();
                     }
