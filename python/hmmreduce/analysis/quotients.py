@@ -90,7 +90,7 @@ def pooled_parts(
 ) -> dict[str, Any]:
     """The symbols, `initial @ L`, and `D @ transition @ L` or `D @ operators[y] @ L`.
 
-    `L` sends each state to its number, and `D` may be given as the one state that it picks for each.
+    `L` sends each state to its number, and `D` may be given as the state that it picks for each.
     `rescale` takes the rounding out of the sums of laws.
     """
     initial, moves = pooled(run, model._arrays, numbers, dilation, rescale)

@@ -4,6 +4,7 @@ mod alphabet;
 mod arrivals;
 mod echelon;
 pub mod krylov;
+mod level;
 pub mod lumping;
 mod operand;
 mod pair;

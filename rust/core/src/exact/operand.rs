@@ -51,6 +51,15 @@ impl<'a> Operand<'a> {
         }
     }
 
+    /// The exponent of its least probability of a move.
+    pub fn rarest_move(&self) -> i64 {
+        match self.model.operators {
+            _ if self.is_signed => 0,
+            Operators::Dense(values) => least_exponent(values),
+            Operators::Factored(transition, _) => least_exponent(transition.entries()),
+        }
+    }
+
     /// Entries this small mean nothing in a signed model: they are far below its rounding.
     pub fn may_underflow(&self, prefix: &Prefix) -> bool {
         let least = || least_exponent(&prefix.states[self.range.clone()]) + self.least_exponent;

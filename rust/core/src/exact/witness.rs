@@ -8,10 +8,15 @@
 //! - it is among the few of its length that most raise the share of a state that has been rare so
 //!   far. This brings out a difference in a state that short words leave too unlikely to matter;
 //! - or it is among the few of its length whose values differ most.
+//!
+//! A rare move shows only in a word that first empties its target, so that nothing but that move
+//! fills it, and then makes the target common. If there are such moves, those words come last.
 
 use super::alphabet::live_symbols;
 use super::echelon::{Echelon, Vectors};
 use super::krylov::Limits;
+use super::level::{Level, Word};
+use super::operand::Operand;
 use super::pair::{Pair, Prefix};
 use super::step::{batch_size, has_many_labels, largest};
 use crate::error::{Error, Result};
@@ -28,6 +33,10 @@ const COMMON_SHARE: f64 = -3.0;
 const BEAM_WORK: usize = 100_000;
 /// For how many lengths those words are followed without progress; fewer in a large alphabet.
 const BEAM_LENGTHS: usize = 24;
+/// A move below 2 to this power can hide a difference from the words that differ most.
+const RARE_MOVE: f64 = -16.0;
+/// About how many operations the words for rare moves may take in all.
+const RARE_MOVE_WORK: usize = 20_000_000;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Witness {
@@ -36,32 +45,20 @@ pub struct Witness {
     pub difference: f64,
 }
 
-#[derive(Clone)]
-struct Word {
-    /// The position in `Search::spellings` of all but its last symbol, and that symbol.
-    spelling: Option<(usize, usize)>,
-    prefix: Prefix,
-    is_independent: bool,
-}
-
 struct Search<'a> {
     pair: Pair<'a>,
     tol: f64,
     limits: Limits,
     spellings: Vec<Option<(usize, usize)>>,
     basis: Echelon,
-    /// The binary logarithm of the largest share that each state has had.
+    /// The binary logarithm of the largest share that each state has had, times `sign`.
     records: Vec<f64>,
-}
-
-/// The words of one length that will be extended.
-#[derive(Default)]
-struct Level {
-    width: usize,
-    independent: Vec<Word>,
-    /// Each with the state whose record it most nearly beats, and by how much.
-    promising: Vec<(usize, f64, Word)>,
-    different: Vec<Word>,
+    /// 1 while shares are being raised, and -1 while they are being lowered; and the record to reach.
+    sign: f64,
+    enough: f64,
+    /// While shares are being lowered, the word that holds each record.
+    holders: Vec<Option<Word>>,
+    words_left: usize,
 }
 
 /// A shortest word whose values differ by more than `tol` of the larger, and than their rounding.
@@ -74,33 +71,81 @@ pub fn shortest(
     is_strict: bool,
     limits: Limits,
 ) -> Result<Option<Witness>> {
-    let (n, m) = (pair[0].n_states + pair[1].n_states, pair[0].n_symbols);
-    let (basis, records) = (Echelon::new(n, INDEPENDENCE), vec![f64::MIN; n]);
+    let n = pair[0].n_states + pair[1].n_states;
     let mut search = Search {
         pair: Pair::new(pair, is_strict),
         tol,
         limits,
         spellings: Vec::new(),
-        basis,
-        records,
+        basis: Echelon::new(n, INDEPENDENCE),
+        records: vec![f64::MIN; n],
+        sign: 1.0,
+        enough: COMMON_SHARE,
+        holders: Vec::new(),
+        words_left: usize::MAX,
     };
-    let width = (BEAM_WORK / (m * (search.pair.cost() + 256))).min(n).max(2);
-    let patience = (BEAM_WORK / m).clamp(2, BEAM_LENGTHS);
-    let mut level = Level { width, ..Level::default() };
-    let empty =
-        search.pair.start().map(|prefix| Word { spelling: None, prefix, is_independent: true });
-    let (mut found, mut idle) = (search.judge(job, Vec::from_iter(empty), &mut level)?, 0);
-    while found.is_none() && idle <= patience {
-        let parents = level.take();
-        let sets_record = parents.iter().fold(false, |any, word| search.record(word) | any);
-        idle = if sets_record || parents.iter().any(|it| it.is_independent) { 0 } else { idle + 1 };
-        found = search.extend(job, &parents, &mut level)?;
-        job.advance(1);
+    let Some(prefix) = search.pair.start() else { return Ok(None) };
+    let empty = Word { spelling: None, prefix, is_independent: true };
+    match search.follow(job, empty.clone())? {
+        None if !is_strict => {
+            search.through_rare_moves(job, Word { is_independent: false, ..empty })
+        }
+        found => Ok(found),
     }
-    Ok(found)
 }
 
 impl Search<'_> {
+    /// Extends `start`, with no records yet, until nothing has been gained for a while.
+    fn follow(&mut self, job: &Job, start: Word) -> Result<Option<Witness>> {
+        let (n, m) = (self.records.len(), self.pair.operands[0].model.n_symbols);
+        let mut level = Level::new((BEAM_WORK / (m * (self.pair.cost() + 256))).min(n).max(2));
+        let patience = (BEAM_WORK / m).clamp(2, BEAM_LENGTHS);
+        self.records.fill(f64::MIN);
+        let (mut found, mut idle) = (self.judge(job, vec![start], &mut level)?, 0);
+        while found.is_none() && idle <= patience {
+            let parents = level.take();
+            let Some(left) = self.words_left.checked_sub(m * parents.len()) else { break };
+            self.words_left = left;
+            let sets_record = parents.iter().fold(false, |any, word| self.record(word) | any);
+            idle = if sets_record || parents.iter().any(|it| it.is_independent) {
+                0
+            } else {
+                idle + 1
+            };
+            found = self.extend(job, &parents, &mut level)?;
+            job.advance(1);
+        }
+        Ok(found)
+    }
+
+    fn through_rare_moves(&mut self, job: &Job, empty: Word) -> Result<Option<Witness>> {
+        let rarest = self.pair.operands.iter().map(Operand::rarest_move).fold(0, i64::min) as f64;
+        if rarest > RARE_MOVE {
+            return Ok(None);
+        }
+        let allowance = RARE_MOVE_WORK / 2 / (self.pair.cost() + 256);
+        (self.sign, self.enough, self.words_left) = (-1.0, -rarest - RARE_MOVE, allowance);
+        self.holders = vec![None; self.records.len()];
+        if let found @ Some(_) = self.follow(job, empty)? {
+            return Ok(found);
+        }
+        let holders = std::mem::take(&mut self.holders).into_iter().zip(&self.records);
+        let mut starts = Vec::from_iter(
+            holders.filter_map(|(word, &depth)| word.filter(|_| depth > -RARE_MOVE)),
+        );
+        starts.sort_by_key(|word| word.spelling);
+        starts.dedup_by_key(|word| word.spelling);
+        (self.sign, self.enough) = (1.0, COMMON_SHARE);
+        let share = allowance / starts.len().max(1);
+        for start in starts {
+            self.words_left = share;
+            if let found @ Some(_) = self.follow(job, start)? {
+                return Ok(found);
+            }
+        }
+        Ok(None)
+    }
+
     fn extend(
         &mut self,
         job: &Job,
@@ -228,16 +273,16 @@ impl Search<'_> {
         )))
     }
 
-    /// Visits the states that have never been common, with the binary logarithms of their shares.
+    /// Visits the states whose records are not yet enough, with what this prefix scores for them.
     fn for_each_rare_share(&self, prefix: &Prefix, mut visit: impl FnMut(usize, f64)) {
         let log2 = |entry: Wide| entry.exponent as f64 + entry.mantissa - 1.0;
         for operand in self.pair.operands.iter().filter(|operand| !operand.is_signed) {
             let top = largest(&prefix.states[operand.range.clone()]);
             let top = if top > 0.0 { log2(top.into()) } else { 0.0 };
-            for state in operand.range.clone().filter(|&at| self.records[at] < COMMON_SHARE) {
+            for state in operand.range.clone().filter(|&at| self.records[at] < self.enough) {
                 let entry = prefix.wide.get(state).copied().unwrap_or(prefix.states[state].into());
                 if entry.mantissa != 0.0 {
-                    visit(state, log2(entry) - top);
+                    visit(state, self.sign * (log2(entry) - top));
                 }
             }
         }
@@ -249,44 +294,10 @@ impl Search<'_> {
         self.for_each_rare_share(&word.prefix, |state, share| {
             beaten.extend((share > self.records[state] + RECORD_MARGIN).then_some((state, share)));
         });
-        beaten.iter().for_each(|&(state, share)| self.records[state] = share);
+        for &(state, share) in &beaten {
+            self.records[state] = share;
+            self.holders.get_mut(state).into_iter().for_each(|holder| *holder = Some(word.clone()));
+        }
         !beaten.is_empty()
-    }
-}
-
-impl Level {
-    /// Keeps a dependent word if it is among the best; `promise` is as in `promising`.
-    fn consider(&mut self, word: Word, promise: Option<(usize, f64)>) {
-        let mut others = [Some(word), None];
-        if let Some((state, gain)) = promise {
-            let rival = self.promising.iter().position(|rival| rival.0 == state).or_else(|| {
-                let by_gain =
-                    |&a: &usize, &b: &usize| self.promising[a].1.total_cmp(&self.promising[b].1);
-                (0..self.promising.len())
-                    .min_by(by_gain)
-                    .filter(|_| self.promising.len() >= 2 * self.width)
-            });
-            if rival.is_none_or(|at| gain > self.promising[at].1) {
-                others[1] = rival.map(|at| self.promising.swap_remove(at).2);
-                self.promising.extend(others[0].take().map(|word| (state, gain, word)));
-            }
-        }
-        self.different.extend(others.into_iter().flatten());
-        if self.different.len() > 2 * self.width {
-            self.keep_most_different();
-        }
-    }
-
-    fn keep_most_different(&mut self) {
-        self.different.sort_by(|a, b| b.prefix.difference.total_cmp(&a.prefix.difference));
-        self.different.truncate(self.width);
-    }
-
-    fn take(&mut self) -> Vec<Word> {
-        self.keep_most_different();
-        let mut words = std::mem::take(&mut self.independent);
-        words.extend(self.promising.drain(..).map(|promising| promising.2));
-        words.append(&mut self.different);
-        words
     }
 }
