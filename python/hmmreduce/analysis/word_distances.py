@@ -97,9 +97,9 @@ def kl_rate(
         )
     floor = checked_floor(floor)
     with Run("KL rate", threads, progress) as run:
-        longest = default_length(first) if length is None else arguments.integer(length, "length")
-        count = int(np.clip(MOST_WORK / scoring_work(first) / longest, FEWEST_WORDS, _USUAL_WORDS))
-        words = typical_words(first, _KL_SYMBOLS, seed, run, longest, count, cut=length is None)
+        most = default_length(first) if length is None else arguments.integer(length, "length")
+        count = int(np.clip(MOST_WORK / scoring_work(first) / most, FEWEST_WORDS, _USUAL_WORDS))
+        words = typical_words(first, _KL_SYMBOLS, seed, run, most, count, cut=length is None)
         losses = _scores(first, words, run) - _scores(second, words, run, floor)
     longest, ends = int(words.lengths.max()), absorbing_states(first) & (length is None)
     if np.isinf(losses).any() or (

@@ -66,8 +66,9 @@ def aggregate(
     blocks, states = (axis.astype(np.int64) for axis in entries.coords)
     kind, parts = _merged(source, numbers, Dilation(blocks, states, entries.data))
     try:
-        for name in parts.keys() & {"transition", "emission", "operators"}:
-            _clear_negatives(parts[name], name)
+        for name in ("transition", "emission", "operators"):
+            if name in parts:
+                _clear_negatives(parts[name], name)
         return kind(**parts)
     except ModelError as cause:
         raise ModelError(f"this dilation gives no valid model: {cause}") from None

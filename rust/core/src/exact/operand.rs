@@ -22,6 +22,8 @@ pub struct Operand<'a> {
     pub is_excused: bool,
     /// If it is signed, the largest entry of each operator.
     pub norms: Vec<f64>,
+    /// The exponent of its least probability of a move; zero if it is signed.
+    pub rarest_move: i64,
     /// How far one step and the final weights can lower an entry's exponent.
     least_exponent: i64,
     /// Each dense matrix without its zeros, which make words rare enough for wide steps.
@@ -40,23 +42,16 @@ impl<'a> Operand<'a> {
         let mut entries = [model.initial, matrices, model.terminal].into_iter().flatten();
         let is_signed = entries.any(|&entry| entry < 0.0);
         let operators = if is_signed { matrices } else { &[] };
+        let exponents = [matrices, emission, model.terminal].map(least_exponent);
         Self {
             model,
             range: start..start + model.n_states,
             is_signed,
             is_excused: is_signed && !is_strict,
             norms: operators.chunks(model.n_states.pow(2)).map(largest).collect(),
-            least_exponent: [matrices, emission, model.terminal].map(least_exponent).iter().sum(),
+            rarest_move: if is_signed { 0 } else { exponents[0] },
+            least_exponent: exponents.iter().sum(),
             compressed: vec![OnceLock::new(); matrices.len() / model.n_states.pow(2)],
-        }
-    }
-
-    /// The exponent of its least probability of a move.
-    pub fn rarest_move(&self) -> i64 {
-        match self.model.operators {
-            _ if self.is_signed => 0,
-            Operators::Dense(values) => least_exponent(values),
-            Operators::Factored(transition, _) => least_exponent(transition.entries()),
         }
     }
 

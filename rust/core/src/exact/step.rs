@@ -16,11 +16,7 @@ pub fn batch_size(n: usize) -> usize {
 
 /// About how many operations one step takes.
 pub fn cost(model: &Model) -> usize {
-    let entries = match factors(model, 0).0 {
-        Transition::Dense(values) => values.len(),
-        Transition::Sparse(rows) => rows.values.len(),
-    };
-    entries + model.n_states
+    factors(model, 0).0.entries().len() + model.n_states
 }
 
 /// Each row of `vectors` times the operator of its symbol: `v * A`, or if `backward`, `A * v`.

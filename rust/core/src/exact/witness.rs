@@ -16,7 +16,6 @@ use super::alphabet::live_symbols;
 use super::echelon::{Echelon, Vectors};
 use super::krylov::Limits;
 use super::level::{Level, Word};
-use super::operand::Operand;
 use super::pair::{Pair, Prefix};
 use super::step::{batch_size, has_many_labels, largest};
 use crate::error::{Error, Result};
@@ -119,7 +118,7 @@ impl Search<'_> {
     }
 
     fn through_rare_moves(&mut self, job: &Job, empty: Word) -> Result<Option<Witness>> {
-        let rarest = self.pair.operands.iter().map(Operand::rarest_move).fold(0, i64::min) as f64;
+        let rarest = self.pair.operands.iter().map(|it| it.rarest_move).fold(0, i64::min) as f64;
         if rarest > RARE_MOVE {
             return Ok(None);
         }
